@@ -2,6 +2,7 @@
 
 import re
 from encodings.aliases import aliases
+from functools import lru_cache
 
 _PUNCTUATION = re.compile(r"[^a-z0-9]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -21,7 +22,7 @@ _CODECS = _MAIL_NAMES | {
 
 def decode(content: bytes, charset: str = "") -> str:
     """Read bytes in their charset. Without a usable one they are UTF-8 or, failing that, Windows-1252."""
-    codec = _CODECS.get(_PUNCTUATION.sub("", charset.lower()))
+    codec = _codec(charset)
     if codec is None:
         try:
             return content.decode()
@@ -32,3 +33,8 @@ def decode(content: bytes, charset: str = "") -> str:
     except RuntimeError:  # the ISO 2022 codecs give up on some escape sequences, whatever the error handler
         return decode(content)
     return _SURROGATE.sub("\ufffd", text) if codec == "utf_7" else text
+
+
+@lru_cache(maxsize=256)
+def _codec(charset: str) -> str | None:
+    return _CODECS.get(_PUNCTUATION.sub("", charset.lower()))

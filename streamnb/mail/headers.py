@@ -1,17 +1,17 @@
-"""The header block of a message: its fields, and which of them the model may read."""
+"""The header block of a message or of one of its parts: its fields, and which of them the model may read."""
 
 import re
-
-from fast_mail_parser import ParseError, parse_email_tree
+from email.errors import HeaderParseError
+from email.header import decode_header
 
 from streamnb.mail.charsets import decode
 
 HEADERS = 100
-NAME_CHARACTERS = 60
 VALUE_CHARACTERS = 2000
 HEADER_CHARACTERS = 30_000
 
-_NAME = re.compile(rf"[!-9;-~]{{1,{NAME_CHARACTERS}}}")
+_NAME = re.compile(r"[!-9;-~]{1,60}")
+_BLANK_LINE = re.compile(rb"\n\n")
 _FOLD = re.compile(r"\n[ \t]+")
 
 # With these in sight, a model would learn other filters' verdicts, its own, and the folder that a mail was taken from.
@@ -21,46 +21,47 @@ _UNREAD = re.compile(
     r"|(?:status|x-status|x-uid|x-uidl|x-keywords|x-label|x-folder|content-length|lines)$"
 )
 
-
-class _Names(dict[str, str | None]):
-    """A name as written -> its lower case; "" if it is not to be read; None if it is no header's name."""
-
-    def __missing__(self, written: str) -> str | None:
-        name = written.rstrip(" \t").lower()
-        if not _NAME.fullmatch(name):
-            return None
-        if len(self) > 10_000:
-            self.clear()
-        self[written] = known = "" if _UNREAD.match(name) else name
-        return known
+# The same few names come in every mail: a name as written -> its lower case.
+_names: dict[str, str] = {}
 
 
-_NAMES = _Names()
-
-
-def split(message: bytes) -> tuple[dict[str, str], bytes]:
-    """The unfolded, undecoded fields (a character to a byte) and the body of a message whose lines end in LF.
+def split(entity: bytes) -> tuple[dict[str, str], bytes]:
+    """The unfolded, undecoded fields (a character to a byte) and the body of an entity whose lines end in LF.
 
     A line among the headers that is no header goes to the body, so a text without headers is all body.
     """
-    head, _, body = (b"", b"", message[1:]) if message.startswith(b"\n") else message.partition(b"\n\n")
+    if entity.startswith(b"\n"):
+        return {}, entity[1:]
+    blank = _BLANK_LINE.search(entity)
+    head, body = (entity[: blank.start()], entity[blank.end() :]) if blank else (entity.rstrip(b"\n"), b"")
     fields: dict[str, str] = {}
-    repeats: dict[str, list[str]] = {}
     strays = []
     for line in _FOLD.sub(" ", head.decode("latin-1")).split("\n"):
         written, colon, value = line.partition(":")
-        name = _NAMES[written] if colon else None
-        if name in fields:
-            repeats.setdefault(name, [fields[name]]).append(value.strip(" \t"))
-        elif name:
-            fields[name] = value.strip(" \t")
-        elif name is None and line:
-            strays.append(line)
-    for name, values in repeats.items():
-        fields[name] = "\n".join(values)
+        name = (_names.get(written) or _name(written)) if colon else None
+        if name not in fields:
+            if name:
+                fields[name] = value.strip(" \t")
+            elif name is None:
+                strays.append(line)
+        elif len(fields[name]) < HEADER_CHARACTERS:
+            fields[name] += "\n" + value.strip(" \t")
     if strays:
         body = "\n".join(strays).encode("latin-1") + b"\n\n" + body
     return fields, body
+
+
+def _name(written: str) -> str | None:
+    """The name in lower case; "" if it is not to be read; None if no header can have it."""
+    name = written.rstrip(" \t").lower()
+    if len(written) > 100 or not _NAME.fullmatch(name):
+        return None
+    if _UNREAD.match(name):
+        return ""
+    if len(_names) > 10_000:
+        _names.clear()
+    _names[written] = name
+    return name
 
 
 def readable(fields: dict[str, str]) -> dict[str, str]:
@@ -68,9 +69,12 @@ def readable(fields: dict[str, str]) -> dict[str, str]:
     everything = "".join(fields.values())
     if len(fields) > HEADERS or len(everything) > HEADER_CHARACTERS:
         fields = _trimmed(fields)
-    elif everything.isascii() and "=?" not in everything:
-        return {name: value[:VALUE_CHARACTERS] for name, value in fields.items()}
-    return {name: _decoded(value)[:VALUE_CHARACTERS] for name, value in fields.items()}
+    elif len(everything) <= VALUE_CHARACTERS and everything.isascii() and "?" not in everything:
+        return fields
+    return {
+        name: (value if value.isascii() and "?" not in value else decoded(value))[:VALUE_CHARACTERS]
+        for name, value in fields.items()
+    }
 
 
 def _trimmed(fields: dict[str, str]) -> dict[str, str]:
@@ -82,13 +86,16 @@ def _trimmed(fields: dict[str, str]) -> dict[str, str]:
     return kept
 
 
-def _decoded(value: str) -> str:
-    if not value.isascii():
-        value = decode(value.encode("latin-1"))
+def decoded(value: str) -> str:
+    """A field's value as text, whether it came as raw bytes or as RFC 2047's encoded words."""
     if "=?" not in value:
-        return value
+        return decode(value.encode("latin-1"))
+    if "\n" in value:
+        return "\n".join(map(decoded, value.split("\n")))
     try:
-        block = "".join(f"x: {line}\n" for line in value.split("\n"))
-        return "\n".join(parse_email_tree(block.encode() + b"\n", mode="metadata").headers["x"])
-    except ParseError:
-        return value
+        words = decode_header(value[:VALUE_CHARACTERS])  # its time grows with the square of the length
+    except HeaderParseError:
+        words = [(value, None)]
+    return "".join(
+        decode(word if isinstance(word, bytes) else word.encode("latin-1"), charset or "") for word, charset in words
+    )

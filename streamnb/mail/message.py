@@ -5,15 +5,20 @@ from hashlib import sha256
 
 import msgspec
 
-from streamnb.mail import headers
-from streamnb.mail.body import TEXT_CHARACTERS, read_body
+from streamnb.mail import headers, mime
+from streamnb.mail.markup import read_html
 
-__all__ = ["TEXT_CHARACTERS", "Mail", "parse"]
+TEXT_CHARACTERS = 6000
+LINKS = 100
+LINK_CHARACTERS = 300
+ATTACHMENTS = 50
+NAME_CHARACTERS = 200
+CONTENT_BYTES = 1 << 20  # of all text parts together: enough to reach the text behind inlined styles and images
 
 # Servers and mail programs add headers without end, so those that count are listed, and not those that don't.
 _SENDERS_FIELDS = ("from", "to", "cc", "reply-to", "subject", "date", "message-id", "in-reply-to", "content-type")
 _ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?(?:>?From (?![ \t]*:).*\n?)*+")
-_QUOTED_FROM = re.compile(rb"^>+From ", re.MULTILINE)
+_QUOTED_FROM = re.compile(rb"\n>++From ")
 
 
 class Mail(msgspec.Struct):
@@ -32,10 +37,8 @@ def parse(raw: bytes) -> Mail:
     if envelope := _ENVELOPE.match(message):
         message = message[envelope.end() :]
     fields, body = headers.split(message)
-    if b">From " in body:
-        body = _QUOTED_FROM.sub(b"From ", body)
-    body = body.rstrip()
-    return Mail(_identity(fields, body), headers.readable(fields), *read_body(fields, body))
+    body = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:].rstrip()
+    return Mail(_identity(fields, body), headers.readable(fields), *_read_body(fields, body))
 
 
 def _identity(fields: dict[str, str], body: bytes) -> str:
@@ -43,8 +46,30 @@ def _identity(fields: dict[str, str], body: bytes) -> str:
     own = [fields.get(name, "") for name in _SENDERS_FIELDS]
     if not body and not any(own):  # no mail, but perhaps a line of text with a colon in it
         own = [f"{name}:{value}" for name, value in fields.items()]
-    # Folding adds and removes blanks anywhere. With none left in a value, a blank keeps the fields apart.
-    named = b" ".join([value.encode("latin-1").translate(None, b" \t") for value in own])
-    digest = sha256(b"%d:%b" % (len(named), named))
+    # Folding adds and removes blanks anywhere. The separator lies outside Latin-1, so no value holds it.
+    digest = sha256("\u0100".join(own).encode().translate(None, b" \t") + b" ")
     digest.update(body)
     return digest.hexdigest()[:32]
+
+
+def _read_body(fields: dict[str, str], body: bytes) -> tuple[str, list[str], list[tuple[str, str]]]:
+    texts: list[str] = []
+    links: list[str] = []
+    attachments: list[tuple[str, str]] = []
+    room = CONTENT_BYTES
+    for kind, part, sent in mime.parts(fields, body):
+        is_text = kind in ("text/plain", "text/html", "text/enriched")
+        attached = part.get("content-disposition", "").lower().startswith("attachment")
+        if len(attachments) < ATTACHMENTS and ((name := mime.file_name(part)) or attached or not is_text):
+            attachments.append((name[:NAME_CHARACTERS], kind))
+        if is_text and room > 0 and not (attached and texts):
+            text = mime.text(part, sent[:room])
+            room -= len(sent)
+            if kind != "text/plain":
+                text, targets = read_html(text)
+                links += targets
+            if text := text.strip():
+                texts.append(text)
+    if links:
+        links = list(dict.fromkeys([link[:LINK_CHARACTERS] for link in links]))[:LINKS]
+    return "\n".join(texts)[:TEXT_CHARACTERS], links, attachments
