@@ -13,6 +13,9 @@ HEADER_CHARACTERS = 30_000
 _NAME = re.compile(r"[!-9;-~]{1,60}")
 _BLANK_LINE = re.compile(rb"\n\n")
 _FOLD = re.compile(r"\n[ \t]+")
+# Neighbouring words are decoded together, since mailers cut a character in two between them.
+_ENCODED_WORD = r"=\?[!->@-~]*+\?[bBqQ]\?[ ->@-~]*+\?="
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?:[ \t]*+{_ENCODED_WORD})*+")
 
 # With these in sight, a model would learn other filters' verdicts, its own, and the folder that a mail was taken from.
 _UNREAD = re.compile(
@@ -69,7 +72,8 @@ def readable(fields: dict[str, str]) -> dict[str, str]:
     everything = "".join(fields.values())
     if len(fields) > HEADERS or len(everything) > HEADER_CHARACTERS:
         fields = _trimmed(fields)
-    elif len(everything) <= VALUE_CHARACTERS and everything.isascii() and "?" not in everything:
+    longest = max(map(len, fields.values()), default=0)
+    if longest <= VALUE_CHARACTERS and everything.isascii() and "?" not in everything:
         return fields
     return {
         name: (value if value.isascii() and "?" not in value else decoded(value))[:VALUE_CHARACTERS]
@@ -88,14 +92,12 @@ def _trimmed(fields: dict[str, str]) -> dict[str, str]:
 
 def decoded(value: str) -> str:
     """A field's value as text, whether it came as raw bytes or as RFC 2047's encoded words."""
-    if "=?" not in value:
-        return decode(value.encode("latin-1"))
-    if "\n" in value:
-        return "\n".join(map(decoded, value.split("\n")))
+    return _ENCODED_WORDS.sub(_decoded_words, decode(value.encode("latin-1")))
+
+
+def _decoded_words(run: re.Match[str]) -> str:
     try:
-        words = decode_header(value[:VALUE_CHARACTERS])  # its time grows with the square of the length
+        words = decode_header(run[0])
     except HeaderParseError:
-        words = [(value, None)]
-    return "".join(
-        decode(word if isinstance(word, bytes) else word.encode("latin-1"), charset or "") for word, charset in words
-    )
+        return run[0]
+    return "".join(decode(word, charset or "") if isinstance(word, bytes) else word for word, charset in words)

@@ -12,13 +12,14 @@ from streamnb.mail import charsets, headers
 
 DEPTH = 30
 PARTS = 1000
+PARAMETERS = 50  # of one field; the time to read them grows with the square
 
 _TYPE = re.compile(r"[\w.+-]{1,60}/[\w.+-]{1,100}", re.ASCII)
 _CHARSET = re.compile(r"""charset\s*+=[\s"']*+([^\s"';]{1,40})""", re.IGNORECASE)
 _BOUNDARY = re.compile(r"""boundary\s*+=\s*+(?:"([^"\n]+)|([^\s;]+))""", re.IGNORECASE)
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)")
-_BASE64_LINES = re.compile(rb"(?:\s*+\S{20,}+[ \t]*+(?:\n|\Z))*+(?:\s*+[A-Za-z0-9+/]++=*+[ \t]*+(?:\n|\Z))?")
-_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]+")
+_BASE64_LINES = re.compile(rb"(?:\s*+(?:\S{20,}+|[A-Za-z0-9+/=]++)[ \t]*+(?=\n|\Z))*+")
+_NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
 
 Fields = dict[str, str]
 Part = tuple[str, Fields, bytes]  # MIME type, header fields, body as it was sent
@@ -77,7 +78,7 @@ def _from_base64(body: bytes) -> bytes:
     """Decode base64 that may be cut short, hold stray characters, or have a mailing list's footer after it."""
     lines = _BASE64_LINES.match(body)
     end = lines.end() if lines else 0
-    runs = _NOT_BASE64.sub(b"", body[:end]).split(b"=")
+    runs = body[:end].translate(None, _NOT_BASE64).split(b"=")
     return b"".join([binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs]) + body[end:]
 
 
@@ -89,7 +90,8 @@ def text(fields: Fields, body: bytes) -> str:
 def file_name(fields: Fields) -> str:
     """The name that a part would be saved under, or ""."""
     for field, parameter in (("content-disposition", "filename"), ("content-type", "name")):
-        if "name" in (value := fields.get(field, "")[: headers.VALUE_CHARACTERS]).lower():
+        value = fields.get(field, "")[: headers.VALUE_CHARACTERS]
+        if "name" in value.lower() and value.count(";") <= PARAMETERS:
             holder = Message()
             holder[field] = value
             try:
