@@ -30,6 +30,7 @@ SINGLE_NODE = {
     "log.retention.ms": -1,
     "log.retention.check.interval.ms": 500,
     "log.initial.task.delay.ms": 500,
+    "log.flush.start.offset.checkpoint.interval.ms": 200,
     "log.cleaner.dedupe.buffer.size": 8 << 20,
 }
 
@@ -73,8 +74,12 @@ class Kafka(Server):
     def delete_records(self, topic, partition, before):
         """Drop the records below offset `before`, as retention would."""
         admin = self.admin()
-        for deletion in admin.delete_records([TopicPartition(topic, partition, before)]).values():
-            deletion.result(PATIENCE)
+        (deletion,) = admin.delete_records([TopicPartition(topic, partition, before)]).values()
+        if start := deletion.result(PATIENCE).low_watermark:
+            # Until the broker has written the new start down, a crash would bring the records back.
+            checkpoint = self.folder / "data" / "log-start-offset-checkpoint"
+            line = f"{topic} {partition} {start}"
+            wait_until(lambda: line in checkpoint.read_text().splitlines(), "the deletion to reach the disk")
 
     def read(self, topic):
         """Every record now in the topic, by partition and then offset. It joins no group and commits nothing."""
