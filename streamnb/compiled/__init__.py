@@ -1,0 +1,1 @@
+"""What compiled code is built from. Nothing here knows of events or of Naive Bayes."""

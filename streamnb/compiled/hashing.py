@@ -1,0 +1,57 @@
+"""A 64-bit hash of a span of bytes. Stored lessons hold these hashes, so it is part of the stored format."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from streamnb.compiled.jit import Array, routine
+
+PADDING = 8  # a span is read eight bytes at a time, so its buffer must go on for this long after it
+_LENGTH, _MIX = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
+
+
+def _loader(result: Any) -> Any:
+    @intrinsic  # type: ignore[untyped-decorator]
+    def load(_: Any, buffer: Any, at: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+            address = builder.bitcast(builder.gep(start, [arguments[1]]), context.get_value_type(result).as_pointer())
+            return builder.load(address, align=1)
+
+        return result(buffer, types.int64), generate
+
+    return load
+
+
+load_int = _loader(types.int64)
+load_float = _loader(types.float64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def high_product(_: Any, a: Any, b: Any) -> Any:
+    """The upper half of the unsigned 128-bit product."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
+        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@routine
+def mix(value: int) -> int:
+    folded: int = (value * _MIX) ^ high_product(value, _MIX)
+    return folded
+
+
+@routine
+def hash_span(buffer: Array | bytes, start: int, length: int) -> int:
+    state = (length + 1) * _LENGTH
+    while length >= 8:
+        state = mix(state ^ load_int(buffer, start))
+        start += 8
+        length -= 8
+    return mix(state ^ (load_int(buffer, start) & ((1 << 8 * length) - 1)))

@@ -1,0 +1,60 @@
+"""An open-addressing index from 64-bit keys to the rows of an array that holds those keys.
+
+A slot has the upper half of its key, so that a miss need not visit the row, and its row + 1. The last slot is a
+random multiplier: whoever writes the text cannot choose where it lands.
+"""
+
+import secrets
+
+import numpy as np
+
+from streamnb.compiled.hashing import high_product
+from streamnb.compiled.jit import Array, kernel, routine
+
+ABSENT = -1
+_ROW = 2**32 - 1
+
+
+def new_slots(rows: int) -> Array:
+    slots = np.zeros(2 * rows + 3, np.int64)
+    slots[-1] = secrets.randbits(63) | 1
+    return slots
+
+
+@routine
+def seek(slots: Array, keys: Array, key: int) -> int:
+    """The slot that holds the key, or the empty one where it belongs."""
+    size = len(slots) - 1
+    at: int = high_product(key * slots[size], size)
+    while True:
+        slot = slots[np.uint64(at)]
+        if slot == 0 or ((slot ^ key) >> 32 == 0 and keys[np.uint64((slot & _ROW) - 1)] == key):
+            return at
+        at = at + 1 if at + 1 < size else 0
+
+
+@routine
+def find(slots: Array, keys: Array, key: int) -> int:
+    row: int = (slots[np.uint64(seek(slots, keys, key))] & _ROW) - 1
+    return row
+
+
+@routine
+def enter(slots: Array, keys: Array, row: int) -> int:
+    """Make a row the one that its key finds. Returns the row that it found before."""
+    at = seek(slots, keys, keys[row])
+    before: int = (slots[at] & _ROW) - 1
+    slots[at] = (keys[row] & ~_ROW) | (row + 1)
+    return before
+
+
+@kernel
+def enter_all(slots: Array, keys: Array, start: int, before: Array) -> None:
+    for row in range(start, start + len(before)):
+        before[row - start] = enter(slots, keys, row)
+
+
+@kernel
+def find_all(slots: Array, keys: Array, wanted: Array, rows: Array) -> None:
+    for at in range(len(wanted)):
+        rows[at] = find(slots, keys, wanted[at])

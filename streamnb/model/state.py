@@ -1,0 +1,220 @@
+"""A model's arrays.
+
+A feature has a *row*. For each class that has seen it, the row has a *cell*, and a row's cells lie side by side. So
+memory and time follow what has been seen, and never vocabulary times classes.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamnb.compiled import index
+from streamnb.compiled.jit import Array, enlarged, kernel, routine
+from streamnb.features.arrays import NAMELESS, Features
+
+# A cell's columns. Its values start at COUNT; what follows is up to the kind.
+CLASS, TOUCHED, COUNT = range(3)
+# Rows of `State.work`, each with one number for each class.
+JOINT, PRIOR, SPARE = range(3)  # a kind may use those from SPARE on
+# What Redis spends on one field of a hash, beside its name.
+FIELD_BYTES = 62
+
+
+def _record(**fields: str) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+ROW = _record(hash="i8", spread="f8", name="u4", length="i4", first="i4", used="i2", live="i2")
+CLASS_RECORD = _record(
+    events="f8",
+    total="f8",  # of its counts; with total_low, exact
+    total_low="f8",
+    weighted="f8",  # a second sum over its cells, if the kind keeps one
+    weighted_low="f8",
+    is_cached="?",  # whatever the kind works out only after a change
+    runs="i8",
+    prior="f8",  # the deployment prior, or NaN
+)
+HEADER = _record(
+    **dict.fromkeys(("rows", "cells", "names", "saved", "vocabulary", "bytes", "version", "tables"), "i8"),
+    **dict.fromkeys(("wanted_cells", "wanted_names", "widest"), "i8"),
+    **dict.fromkeys(("runner_up", "alpha", "variance_floor"), "f8"),
+    **dict.fromkeys(("tfidf", "has_priors", "saves"), "?"),
+)
+
+
+class State(NamedTuple):
+    header: Array  # one record of sizes and settings
+    slots: Array
+    rows: Array
+    names: Array
+    cells: Array
+    saved: Array  # cells as they were before their first change since the last commit, with the row under TOUCHED
+    classes: Array
+    ranked: Array  # the classes in the order of their labels
+    costs: Array
+    work: Array
+    logs: Array  # log(1 + n / alpha) for small whole n
+    runs: Array  # for each class, how many features have each count
+    notes: Array  # what else the kind has learned: a row for each class, then one for the whole model
+
+
+def empty(width: int, runs: int, notes: tuple[float, ...]) -> State:
+    return State(
+        np.zeros(1, HEADER),
+        index.new_slots(64),
+        np.zeros(64, ROW),
+        np.zeros(512, np.uint8),
+        np.zeros((128, COUNT + width)),
+        np.zeros((128, COUNT + width)),
+        np.zeros(0, CLASS_RECORD),
+        np.zeros(0, np.int64),
+        np.zeros((0, 0)),
+        np.zeros((8, 0)),
+        np.zeros(0),
+        np.zeros((0, runs, 2)),
+        np.array([notes], np.float64),
+    )
+
+
+def with_room(state: State, features: int, counts: float) -> State:
+    """The state with what `look_up` found lacking, for some features whose counts add up to `counts`."""
+    header = state.header[0]
+    rows, slots = enlarged(state.rows, header["rows"] + features), state.slots
+    if rows is not state.rows:
+        slots = index.new_slots(len(rows))
+        _index_rows(slots, rows, header["rows"])
+    runs = state.runs
+    if 0 < runs.shape[1] < (wanted := int(math.sqrt(2 * (state.classes["total"].max() + counts))) + 4):
+        runs = np.pad(runs, ((0, 0), (0, wanted), (0, 0)))
+    return state._replace(
+        slots=slots,
+        rows=rows,
+        runs=runs,
+        names=enlarged(state.names, header["names"] + header["wanted_names"]),
+        cells=enlarged(state.cells, header["cells"] + header["wanted_cells"]),
+        saved=enlarged(state.saved, header["saved"] + 2 * features if header["saves"] else 0),
+    )
+
+
+@kernel
+def _index_rows(slots: Array, rows: Array, count: int) -> None:
+    for row in range(count):
+        index.enter(slots, rows["hash"], row)
+
+
+@routine
+def look_up(state: State, features: Features, event: Any) -> None:
+    hashes = state.rows["hash"]
+    for at in range(event.start, event.end):
+        item = features.items[np.uint64(at)]
+        item.row = index.find(state.slots, hashes, item.hash)
+
+
+@routine
+def has_room(state: State, features: Features, event: Any, label: int, counts: float) -> bool:
+    """Whether an event that has been looked up can be taken from one class and added to another."""
+    header, size = state.header[0], event.end - event.start
+    cells = names = 0
+    for at in range(event.start, event.end):
+        item = features.items[np.uint64(at)]
+        if item.row == index.ABSENT:
+            cells, names = cells + 1, names + max(item.length, 0)
+        else:
+            cells += 2 * state.rows[np.uint64(item.row)].used
+    header.wanted_cells, header.wanted_names = cells, names
+    # The distinct counts of a class add up to at most its total, so there are at most sqrt(2 total) of them.
+    runs = state.runs.shape[1]
+    return bool(
+        header.rows + size <= len(state.rows)
+        and header.names + names <= len(state.names)
+        and header.cells + cells <= len(state.cells)
+        and (header.saved + 2 * size <= len(state.saved) or not header.saves)
+        and (runs == 0 or label < 0 or math.sqrt(2 * (state.classes[label].total + counts)) + 2 < runs)
+    )
+
+
+@routine
+def is_known(state: State, row: int) -> bool:
+    return bool(row >= 0 and state.rows[np.uint64(row)].live > 0)
+
+
+@routine
+def cells_of(state: State, row: int) -> range:
+    record = state.rows[np.uint64(row)]
+    return range(np.uint64(record.first), np.uint64(record.first + record.used))
+
+
+@routine
+def find_cell(state: State, row: int, label: int) -> int:
+    if row != index.ABSENT:
+        for cell in cells_of(state, row):
+            if state.cells[cell, CLASS] == label:
+                return np.int64(cell)  # type: ignore[return-value]
+    return index.ABSENT
+
+
+@routine
+def make_cell(state: State, features: Features, item: Any, label: int) -> int:
+    header = state.header[0]
+    if item.row == index.ABSENT:
+        if item.length == NAMELESS:
+            return index.ABSENT
+        item.row, header.rows = header.rows, header.rows + 1
+        row = state.rows[item.row]
+        row.hash, row.name, row.length = item.hash, header.names, item.length
+        for at in range(item.length):
+            state.names[header.names + at] = features.names[item.name + at]
+        header.names += item.length
+        index.enter(state.slots, state.rows["hash"], item.row)
+    row = state.rows[item.row]
+    if row.used & (row.used - 1) == 0:  # its place holds a power of two, and is full
+        for cell in range(row.used):
+            for column in range(state.cells.shape[1]):
+                state.cells[header.cells + cell, column] = state.cells[row.first + cell, column]
+        row.first, header.cells = header.cells, header.cells + max(1, 2 * row.used)
+    new: int = row.first + row.used
+    state.cells[new, CLASS], row.used = label, row.used + 1
+    return new
+
+
+@routine
+def save(state: State, row: int, cell: int) -> None:
+    header = state.header[0]
+    if header.saves and not state.cells[cell, TOUCHED]:
+        for column in range(state.cells.shape[1]):
+            state.saved[header.saved, column] = state.cells[cell, column]
+        state.saved[header.saved, TOUCHED], state.cells[cell, TOUCHED] = row, 1.0
+        header.saved += 1
+
+
+@routine
+def footprint(state: State, cell: int) -> int:
+    """0 for a cell that holds nothing, 1 if its decimal tables hold all of it, 2 if it needs an exact copy too."""
+    for column in range(COUNT + state.header[0].tables, state.cells.shape[1]):
+        if state.cells[cell, column] != 0:
+            return 2
+    return 1 if state.cells[cell, COUNT] != 0 else 0
+
+
+@routine
+def account(state: State, row: int, before: int, after: int) -> None:
+    """Keep the vocabulary's size and the stored bytes in step with a cell's footprint."""
+    if before != after:
+        header, record = state.header[0], state.rows[row]
+        lives, copies = (after > 0) - (before > 0), (after > 1) - (before > 1)
+        header.bytes += (lives * header.tables + copies) * (FIELD_BYTES + record.length)
+        header.bytes += copies * 8 * state.cells.shape[1]
+        header.vocabulary += (record.live + lives > 0) - (record.live > 0)
+        record.live += lives
+
+
+@routine
+def smoothed(state: State, count: float) -> float:
+    """log(count + alpha) - log(alpha), which is 0 for a count that has no cell."""
+    whole = int(count)
+    if whole == count and 0 <= whole < len(state.logs):
+        found: float = state.logs[np.uint64(whole)]
+        return found
+    return math.log(1 + max(count, 0.0) / state.header[0].alpha)
