@@ -1,0 +1,118 @@
+"""The engine for front ends that answer their caller themselves: `run`, the mail commands, HTTP and spamd."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+
+from streamnb import schema
+from streamnb.config import Config
+from streamnb.engine import answers
+from streamnb.engine.answers import Answers
+from streamnb.engine.engine import Engine
+from streamnb.engine.upkeep import Upkeep
+from streamnb.engine.waiting import Ballot
+from streamnb.errors import FullError
+from streamnb.events import Event, fit
+from streamnb.log import open_log
+from streamnb.log.protocol import Records, topic_of
+from streamnb.model.explain import explain
+from streamnb.model.loop import new_steps
+from streamnb.model.summary import NOTHING
+from streamnb.results import Prediction, Result
+from streamnb.store import open_store
+from streamnb.store.protocol import Commit
+
+TIDY_SECONDS = 10
+
+
+class Service:
+    """One model, opened. Not for two threads at once."""
+
+    def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
+        self.config, self.store, self.log = config, open_store(config), open_log(config)
+        self.engine = Engine(config, self.store, self.log, clock)
+        self._upkeep, self._tidied, self._untidy = Upkeep(self.engine), clock(), False
+        self._has_topic = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        try:
+            if self._untidy and error is None:
+                self._upkeep.tidy()
+        finally:
+            self.close()
+
+    def submit(self, records: Sequence[bytes]) -> list[Result]:
+        """Classify and learn. One result for each record, in order, with those of woken feedback in between."""
+        return [result for answered in self.answer(records) for result in answered.results]
+
+    def answer(self, records: Sequence[bytes]) -> list[Answers]:
+        """Like `submit`, batch by batch, and saying which record each result answers."""
+        if not self._has_topic:
+            self.log.ensure([self.config.topics.direct])
+            self._has_topic = True
+        if not records:
+            return []
+        # The log first, so that feedback by id can read these events back, and a rebuild can replay them.
+        logged = records
+        if max(map(len, records)) > self.log.record_bytes:
+            records = [fit(record, self.log.record_bytes) for record in records]
+            logged = [record if len(record) <= self.log.record_bytes else b"" for record in records]
+        rest, found, done = [self.log.append(self.config.topics.direct, logged)._replace(values=records)], [], 0
+        while rest:
+            batch, rest = self.engine.pacing.split(rest)
+            answered = self._process(batch, ())
+            found.append(answered._replace(records=np.where(answered.records < 0, -1, answered.records + done)))
+            done += len(batch[0].values)
+        return found
+
+    def settle(self, *, give_up: bool = False) -> list[Result]:
+        """The outcomes of waiting feedback whose event has come by another way, or will not come."""
+        direct, results = self.config.topics.direct, []
+        while due := self._upkeep.due(lambda source: topic_of(source) == direct):
+            results += self._process([], due).results
+        if give_up and (due := list(self.engine.replica.waiting)):
+            results += self._process([], due).results
+        return results
+
+    def refresh(self) -> None:
+        """Catch up with what other processes have learned. `submit` always does; `predict` never."""
+        self.engine.replica.sync()
+
+    def predict(self, events: Sequence[Event], *, explained: bool = False) -> list[Prediction]:
+        """From the replica, leaving no trace. Raises UnusableError for an event that does not suit the model."""
+        if self.engine.replica.head is None:
+            self.refresh()
+        extractor, model = self.engine.extractor, self.engine.replica.model
+        features = extractor.many([extractor.document(e.text, e.parsed_mail, e.features) for e in events])
+        for at in np.flatnonzero(features.events["unusable"]).tolist():
+            raise extractor.objection(events[at].features)
+        steps = new_steps(len(events))
+        steps["predict"] = True
+        ids = [None if event.id is None else str(event.id) for event in events]
+        found = answers.predictions(self.config.model, model, ids, model.run(features, steps), [None] * len(events))
+        for at, verdict in enumerate(steps["verdict"].tolist() if explained else ()):
+            found[at].explanation = None if verdict == NOTHING else explain(model, features, at, verdict)
+        return found
+
+    def close(self) -> None:
+        self.log.close()
+        self.store.close()
+
+    def _process(self, batch: list[Records], due: Sequence[Ballot]) -> Answers:
+        def note_position(commit: Commit, _: Answers) -> None:
+            commit.put(schema.OFFSETS, {chunk.source: chunk.offsets[-1] + 1 for chunk in batch})
+
+        if self.engine.clock() > self._tidied + TIDY_SECONDS:
+            self._tidied = self.engine.clock()
+            self._upkeep.tidy()
+        self._untidy = True
+        try:
+            return self.engine.process(batch, note_position, due)
+        except FullError:
+            self._upkeep.tidy()
+            return self.engine.process(batch, note_position, due)
