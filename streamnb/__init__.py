@@ -1,0 +1,23 @@
+"""Online Naive Bayes on Kafka and Redis. What is named here is the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamnb.client import Client as Client
+    from streamnb.errors import StreamnbError as StreamnbError
+    from streamnb.worker.process import work as work
+
+# Imported on first use: Numba and river each take longer to load than most commands take to run.
+_HOMES = {
+    "Client": "streamnb.client",
+    "StreamnbError": "streamnb.errors",
+    "work": "streamnb.worker.process",
+}
+__all__ = ["Client", "StreamnbError", "work"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamnb' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

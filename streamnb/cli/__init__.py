@@ -1,0 +1,37 @@
+"""The `streamnb` command. Each command imports what it needs when it runs, so `--help` and `stats` start at once."""
+
+import gc
+import logging
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from streamnb.errors import StreamnbError
+
+app = typer.Typer(
+    help="Online Naive Bayes: classify a stream, learn each label exactly once, and undo any of them.",
+    epilog="Settings come from flags, then STREAMNB_* variables, then --config. Start with `streamnb demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and with them secrets
+)
+for module in pkgutil.iter_modules(__path__):
+    for panel, commands in getattr(import_module(f"{__name__}.{module.name}"), "COMMANDS", {}).items():
+        for command in commands:
+            app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("streamnb").setLevel(logging.INFO)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we multiply no large matrices, and its threads spin
+    gc.set_threshold(200_000)  # a batch makes many objects and no cycles
+    try:
+        app(prog_name="streamnb")
+    except StreamnbError as error:
+        sys.exit(f"streamnb: {error}")
+    finally:
+        gc.freeze()  # spares the last collection, over everything that Numba has loaded

@@ -1,0 +1,1 @@
+"""The worker: consume, classify, learn, publish."""
