@@ -3,12 +3,30 @@
 import re
 from email.header import Header
 
+from streamnb.results import Prediction
+
 _ENVELOPE = re.compile(rb"(?:From (?![ \t]*:).*\n)?")
 _BLANK_LINE = re.compile(rb"^\r?\n", re.MULTILINE)
 _CONTINUATIONS = re.compile(rb"(?:[ \t].*\n)*+")
 _NAME = re.compile(r"[!-9;-~]+")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 _LINE_CHARACTERS = 998
+
+
+def in_brief(prediction: Prediction) -> tuple[str, str]:
+    """The label or "unsure", and the best label's probability or "-"."""
+    chance = prediction.probabilities.get(prediction.label or "")
+    return "unsure" if prediction.unsure else str(prediction.label), "-" if chance is None else f"{chance:.4f}"
+
+
+def verdict_headers(prediction: Prediction) -> dict[str, str]:
+    verdict, probability = in_brief(prediction)
+    return {
+        "X-Streamnb-Verdict": verdict,
+        "X-Streamnb-Probability": probability,
+        "X-Streamnb-Id": str(prediction.id),
+        "X-Spam-Flag": "YES" if verdict == "spam" else "NO",
+    }
 
 
 def stamp(raw: bytes, headers: dict[str, str]) -> bytes:
