@@ -11,6 +11,7 @@ from streamnb.config import Config
 from streamnb.engine import answers
 from streamnb.engine.answers import Answers
 from streamnb.engine.engine import Engine
+from streamnb.engine.plan import Served
 from streamnb.engine.upkeep import Upkeep
 from streamnb.engine.waiting import Ballot
 from streamnb.errors import FullError
@@ -50,7 +51,7 @@ class Service:
         """Classify and learn. One result for each record, in order, with those of woken feedback in between."""
         return [result for answered in self.answer(records) for result in answered.results]
 
-    def answer(self, records: Sequence[bytes]) -> list[Answers]:
+    def answer(self, records: Sequence[bytes], served: Served = ()) -> list[Answers]:
         """Like `submit`, batch by batch, and saying which record each result answers."""
         if not self._has_topic:
             self.log.ensure([self.config.topics.direct])
@@ -65,7 +66,7 @@ class Service:
         rest, found, done = [self.log.append(self.config.topics.direct, logged)._replace(values=records)], [], 0
         while rest:
             batch, rest = self.engine.pacing.split(rest)
-            answered = self._process(batch, ())
+            answered = self._process(batch, (), served[done : done + len(batch[0].values)])
             found.append(answered._replace(records=np.where(answered.records < 0, -1, answered.records + done)))
             done += len(batch[0].values)
         return found
@@ -103,7 +104,7 @@ class Service:
         self.log.close()
         self.store.close()
 
-    def _process(self, batch: list[Records], due: Sequence[Ballot]) -> Answers:
+    def _process(self, batch: list[Records], due: Sequence[Ballot], served: Served = ()) -> Answers:
         def note_position(commit: Commit, _: Answers) -> None:
             commit.put(schema.OFFSETS, {chunk.source: chunk.offsets[-1] + 1 for chunk in batch})
 
@@ -112,7 +113,7 @@ class Service:
             self._upkeep.tidy()
         self._untidy = True
         try:
-            return self.engine.process(batch, note_position, due)
+            return self.engine.process(batch, note_position, due, served)
         except FullError:
             self._upkeep.tidy()
-            return self.engine.process(batch, note_position, due)
+            return self.engine.process(batch, note_position, due, served)

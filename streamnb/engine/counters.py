@@ -29,6 +29,10 @@ def count(commit: Commit, plan: Plan, outcomes: Array, now: float) -> None:
             totals[f"outcome:{outcome}"] = times
             totals["outcomes"] += times
         _judge(commit, totals, plan)
+    add(commit, totals, now)
+
+
+def add(commit: Commit, totals: Counter[str], now: float) -> None:
     minute = str(int(now // 60 * 60))
     for name, amount in totals.items():
         if amount:

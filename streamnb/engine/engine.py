@@ -15,7 +15,7 @@ from streamnb.engine.cases import Cases
 from streamnb.engine.ledger import Ledger
 from streamnb.engine.lessons import Lessons
 from streamnb.engine.pacing import Pacing
-from streamnb.engine.plan import Plan
+from streamnb.engine.plan import Plan, Served
 from streamnb.engine.pruning import prune
 from streamnb.engine.recall import Recall
 from streamnb.engine.records import record
@@ -46,10 +46,13 @@ class Engine:
         self.recall = Recall(config, store, log, self.extractor)
         self.pacing = Pacing(store.commit_fields)
 
-    def process(self, chunks: Sequence[Records], stage: Stage, due: Sequence[Ballot] = ()) -> Answers:
+    def process(
+        self, chunks: Sequence[Records], stage: Stage, due: Sequence[Ballot] = (), served: Served = ()
+    ) -> Answers:
         """Answer a batch of records, and the `due` feedback that had been waiting, in one commit.
 
         `stage` adds the caller's own guards and writes. If this raises, the replica is as it was before.
+        `served` has the verdicts that a front end has given for these records already, which their receipts must show.
         """
         replica = self.replica
         # 1. Decode, and extract features.
@@ -71,6 +74,7 @@ class Engine:
                 if learns:
                     self._plan_votes(plan, due, now)
                 run = plan.run()
+                plan.note_served(served)
                 outcomes = answers.outcomes(plan)
                 answered = answers.answer(self.config.model, plan, run, outcomes)
                 # 4. Commit all of it, or none.

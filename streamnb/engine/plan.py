@@ -5,6 +5,7 @@ their event's past (cases.py). Which label stands never depends on the model, so
 Only weights and verdicts cannot: a vote's row *links* to the steps that will supply them.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from streamnb.model.model import Model
 from streamnb.model.summary import NOTHING
 from streamnb.results import OutcomeName
 
+Served = Sequence[tuple[str | None, float]]  # for each record, a verdict and the best probability
 LINK = np.dtype(
     [
         ("step", "i8"),  # the vote's own
@@ -114,6 +116,16 @@ class Plan:
             self.votes["served"][served] = steps["verdict"][self.links["served_by"][served]]
             self.votes["confidence"][served] = steps["confidence"][self.links["served_by"][served]] * CERTAIN
         return run
+
+    def note_served(self, served: Served) -> None:
+        if served:
+            classes = {label: at for at, label in enumerate(self.model.labels)}
+            verdicts = [classes.get(label or "", NOTHING) for label, _ in served]
+            steps = self.steps[: len(served)]
+            steps["verdict"], steps["confidence"] = (
+                np.where(steps["predict"], verdicts, NOTHING),
+                [c for _, c in served],
+            )
 
     def receipts(self) -> Array:
         batch, served = self.batch, np.flatnonzero(self.steps["predict"])
