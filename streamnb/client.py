@@ -9,7 +9,7 @@ from typing import Any, Self
 import msgspec
 
 from streamnb import config as configs
-from streamnb.config import Config
+from streamnb.config import Config, require_shared_log
 from streamnb.errors import UnusableError
 from streamnb.events import Event, decode, fit
 from streamnb.log import open_log
@@ -27,6 +27,7 @@ class Client:
 
     def __init__(self, config: Config | Path | str | None = None, **settings: Any) -> None:
         self.config = config if isinstance(config, Config) else configs.load(config, **settings)
+        require_shared_log(self.config)
         self.log = open_log(self.config)
         self._ensured: set[str] = set()
         self._next: dict[str, int] = {}

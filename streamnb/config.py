@@ -1,10 +1,11 @@
 """Settings: from flags, then STREAMNB_* variables, then a TOML file."""
 
 import os
+import re
 import string
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -17,7 +18,8 @@ KindName = Literal["auto", "multinomial", "bernoulli", "complement", "gaussian"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
-Name = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9._-]{1,200}\Z")]
+NAME_PATTERN = r"\A[A-Za-z0-9._-]{1,200}\Z"
+Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
 T = TypeVar("T")
 
 
@@ -83,6 +85,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if len(set(names := msgspec.structs.astuple(self.topics))) < len(names):
             raise ValueError("each of a model's topics needs a name of its own")
+        if own := set(self.mappings) & set(names) - {self.topics.events, self.topics.feedback}:
+            raise ValueError(f"{min(own)} cannot be mapped, since the model would read its own results")
 
     def __repr__(self) -> str:
         return f"Config(model={self.model!r})"  # the other fields may hold secrets
@@ -104,6 +108,8 @@ def load(path: Path | str | None = None, **flags: Any) -> Config:
     document, given = _read(path), _environment() | {key: value for key, value in flags.items() if value is not None}
     sections = document.pop("models", {})
     model = given.get("model") or document.get("model") or next(iter(sections), "default")
+    if not re.match(NAME_PATTERN, str(model)):
+        raise StreamnbError(f"{model!r} cannot name a model, or its topics; use letters, digits, '.', '_' and '-'")
     if sections and model not in sections:
         raise StreamnbError(f"the config has no [models.{model}]; pass --model with one of: {', '.join(sections)}")
     values: dict[str, Any] = {"store": str(data_folder() / "streamnb.db"), "group": f"streamnb.{model}"}
@@ -115,6 +121,8 @@ def load(path: Path | str | None = None, **flags: Any) -> Config:
     values["recipe"] = {key: values.pop(key) for key in Recipe.__struct_fields__ if key in values}
     values["settings"] = {key: values.pop(key) for key in Settings.__struct_fields__ if key in values}
     convert(values["settings"], Settings)
+    if values["recipe"].get("kind", "auto") not in (kinds := get_args(KindName)):
+        raise StreamnbError(f"there is no kind {values['recipe']['kind']!r}; choose one of {', '.join(kinds)}")
     return convert(values, Config)
 
 
@@ -127,6 +135,11 @@ def load_all(path: Path | str | None = None, **flags: Any) -> list[Config]:
     if shared := {topic for topic in topics if topics.count(topic) > 1}:
         raise StreamnbError(f"an input topic feeds one model, but {min(shared)} is given to several")
     return configs
+
+
+def require_shared_log(config: Config) -> None:
+    if config.store == "memory" and not config.kafka:
+        raise StreamnbError("with the store in memory no other process can reach the log; give a file as --store")
 
 
 def convert(values: Any, shape: type[T]) -> T:

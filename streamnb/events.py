@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -104,13 +105,13 @@ def fit(record: bytes, most_bytes: int) -> bytes:
 def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return f"the event is nested deeper than the limit of {limits.NESTING} levels"
-    if isinstance(error, UnicodeError):
+    if "utf-8" in str(error).lower():
         return "the record is not UTF-8; send raw mail as mail_base64"
     if isinstance(error, UnusableError) or isinstance(error.__cause__, UnusableError):
         return str(error)
     message = str(error).replace("$.", "")
-    if "length <=" in message:
-        return f"a field is over its limit of characters: {message}"
+    if too_long := re.search(r"length <= (\d+) - at `(\w+)`", message):
+        return f"the {too_long[2]} is over the limit of {int(too_long[1]):,} characters"
     if isinstance(error, msgspec.ValidationError):
         return f"the record is not a valid event: {message}"
     return f"the record is not valid JSON: {message.removeprefix('JSON is malformed: ')}"
