@@ -18,6 +18,10 @@ def worker(
     accept_gap: Annotated[
         bool, Option("--accept-gap", help="Go on although the log and the model no longer fit together.")
     ] = False,
+    monitor_port: Annotated[int | None, Option(help="Serve /healthz and /metrics there.", metavar="N")] = None,
+    monitor_host: Annotated[
+        str | None, Option(help="Default: 127.0.0.1. Any other needs STREAMNB_TOKEN.", metavar="ADDRESS")
+    ] = None,
 ) -> None:
     """Consume events and feedback, classify, learn and publish. SIGTERM finishes the batch and exits.
 
@@ -25,7 +29,14 @@ def worker(
     """
     from streamnb.worker.process import work
 
-    work(load_all(**flags), only=only, until_idle=until_idle, accept_gap=accept_gap)
+    work(
+        load_all(**flags),
+        only=only,
+        until_idle=until_idle,
+        accept_gap=accept_gap,
+        monitor_host=monitor_host,
+        monitor_port=monitor_port,
+    )
 
 
 COMMANDS = {"Streams": [worker]}
