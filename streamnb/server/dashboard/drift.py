@@ -5,6 +5,7 @@ reads them, it skips ahead, and so judges a sample.
 """
 
 from collections import deque
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -54,14 +55,13 @@ class Drift:
             rights = votes["served"][chosen] == votes["standing"][chosen]
             for time, is_right in zip(times[chosen].tolist(), rights.tolist(), strict=True):
                 self._judge(time, is_right)
-        points = self._points
         return {
             "judged": self._judged,
             "is_sample": self._is_sample,
             "estimate": self._detector.estimation if self._judged else None,
             "points": [
                 (judged, (right - right_before) / (judged - before), estimate)
-                for (before, right_before, _), (judged, right, estimate) in zip(points, points[1:], strict=False)
+                for (before, right_before, _), (judged, right, estimate) in pairwise(self._points)
             ],
             "changes": list(self._changes),
         }

@@ -11,7 +11,7 @@ from streamnb.log.protocol import Span
 from streamnb.store.protocol import Store, pages
 
 KEPT_REJECTS = 200
-_PLOTTED = ("predictions", "judged", "right", "corrections")
+_PLOTTED = ("predictions", "judged", "right", "corrections", "rejects")
 
 
 def minutes(store: Store, now: float) -> list[dict[str, Any]]:
