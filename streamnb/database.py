@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,11 @@ from pathlib import Path
 from streamnb.errors import FullError, OutageError, StreamnbError
 
 MEMORY = "memory"
+LOCK_SECONDS = 30
+PRAGMAS = """
+PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -65536; PRAGMA secure_delete = FAST;
+"""
 
 
 class Database:
@@ -21,15 +27,20 @@ class Database:
         with self._errors():
             self._connection = sqlite3.connect(
                 ":memory:" if path == MEMORY else _private_file(path),
-                timeout=30,
+                timeout=LOCK_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
             )
-            self._connection.executescript(
-                f"""PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -65536; PRAGMA secure_delete = FAST;
-                {schema}"""
-            )
+        deadline = time.monotonic() + LOCK_SECONDS
+        while True:
+            try:
+                with self._errors():
+                    self._connection.executescript(PRAGMAS + schema)
+                return
+            except OutageError as error:  # SQLite does not wait when two processes turn a new file to WAL at once
+                if isinstance(error, FullError) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:

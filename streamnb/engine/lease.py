@@ -38,6 +38,13 @@ class Lease:
     def release(self, commit: Commit) -> None:
         commit.deletes.append((schema.MODEL, [b"lease"]))
 
+    def give_up(self, about: Table) -> None:
+        """After a commit that failed, and so did not release it."""
+        if (lease := about.get(b"lease", b"")).endswith(self._holder):
+            commit = Commit([(schema.MODEL, b"lease", lease)], frees_memory=True)
+            self.release(commit)
+            self._store.commit(commit)
+
     def _write(self, guards: list[tuple[str, bytes, bytes | None]]) -> None:
         commit = Commit(guards, frees_memory=True)
         commit.put(schema.MODEL, {"lease": b"%.3f %b" % (time.time() + SECONDS, self._holder)})

@@ -5,6 +5,7 @@ an entry in the change log that names its parent, so a replica can tell a store 
 from one that was rolled back or replaced, which it loads afresh.
 """
 
+import itertools
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -55,14 +56,10 @@ class Replica:
 
     def sync(self) -> bool:
         """Catch up with the store. Returns whether another process had moved the head."""
-        before, loads = self.head, 0
-        while True:
-            about, self.journals = self._store.tables(schema.MODEL, JOURNALS)
-            self._heed(about)
-            if self.head == about[b"head"] or self._follow(about[b"head"]):
-                return before not in (None, self.head)
-            self._load(patient=loads > 0)
-            loads += 1
+        before = self.head
+        if not self._catch_up():
+            self._reload()
+        return before not in (None, self.head)
 
     def journal(self, name: str, fact: str) -> int:
         return int(self.journals.get(f"{name}:{fact}".encode(), 0))
@@ -130,6 +127,23 @@ class Replica:
             self.budget = schema.Budget.of(settings, self._capacity)
         self.about = about
 
+    def _catch_up(self) -> bool:
+        about, self.journals = self._store.tables(schema.MODEL, JOURNALS)
+        self._heed(about)
+        return self.head == about[b"head"] or self._follow(about[b"head"])
+
+    def _reload(self) -> None:
+        """A scan mixes many moments. It is a model once it has caught up, if one server gave all of it."""
+        try:
+            for attempt in itertools.count():
+                server = self._store.incarnation()
+                self._load(patient=attempt > 0)
+                if self._catch_up() and self._store.incarnation() == server:
+                    return
+        except BaseException:
+            self.head = None
+            raise
+
     def _follow(self, head: bytes) -> bool:
         if self.head is None or _number(head) <= _number(self.head):
             return False
@@ -147,8 +161,10 @@ class Replica:
         return False
 
     def _load(self, *, patient: bool) -> None:
-        """Note the head, then scan. What changes meanwhile is in the change log, which `sync` follows next."""
+        """Note the head, then scan. What changes meanwhile is in the change log, which is followed next."""
         self.head, self.loads = None, self.loads + 1
+        if patient:  # learners outran the last load, so ask them to wait
+            self.lease.hold()
         about, summary = self._store.tables(schema.MODEL, schema.SUMMARY)
         self._heed(about)
         self._committed = msgspec.json.decode(summary.get(b"summary", b"{}"), type=Summary)
@@ -156,7 +172,7 @@ class Replica:
         model.summary = self._committed
         for cells in cell_tables.read(self._store, model):
             model.apply(cells)
-            if patient:  # learners outran the last load, so ask them to wait
+            if patient:
                 self.lease.hold()
         for piece in self._store.scan(schema.WAITING):
             waiting.apply(piece)

@@ -3,13 +3,15 @@
 import bisect
 import random
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import cached_property
 from typing import Any, TypeVar
 
 from confluent_kafka import (
     Consumer,
+    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -21,7 +23,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
 from streamnb.errors import OutageError, StreamnbError
-from streamnb.log.kafka_clients import PRODUCER, TIMEOUT, Clients
+from streamnb.log.kafka_clients import PRODUCER, QUICK_TIMEOUT, TIMEOUT, Clients
 from streamnb.log.kafka_group import KafkaSubscription, consume, to_partition, to_records
 from streamnb.log.protocol import OnAssign, OnRevoke, Records, Span
 
@@ -33,6 +35,7 @@ class KafkaLog:
         self._clients = Clients(address, settings or {})
         self._partitions = partitions
         self._failure: KafkaError | None = None
+        self._undelivered: deque[tuple[str, bytes | None, bytes]] = deque()
         self._own_partition: dict[str, int] = {}
         self._readers: list[Consumer] = []
         self.name = self._clients.name
@@ -59,14 +62,21 @@ class KafkaLog:
             time.sleep(0.05)
 
     def publish(self, topic: str, keys: Sequence[bytes | None], values: Sequence[bytes]) -> None:
-        self._produce(topic, keys, values)
+        produce = self._producer.produce
+        with self._clients.errors():
+            for key, value in zip(keys, values, strict=True):
+                try:
+                    produce(topic, value, key)
+                except BufferError:
+                    self._drain()
+                    produce(topic, value, key)
 
     def flush(self) -> None:
-        if self._producer.flush(TIMEOUT):
-            raise self._clients.error(KafkaError(KafkaError._TIMED_OUT, "records wait to be acknowledged"))
-        failure, self._failure = self._failure, None
-        if failure:
-            raise self._clients.error(failure)
+        while self._undelivered:
+            topic, key, value = self._undelivered[0]
+            self.publish(topic, [key], [value])
+            self._undelivered.popleft()
+        self._drain()
 
     def append(self, topic: str, values: Sequence[bytes]) -> Records:
         if topic not in self._own_partition:
@@ -138,6 +148,15 @@ class KafkaLog:
         milliseconds = -1 if future.exception() else int(future.result()["retention.ms"].value)
         return milliseconds / 1000 if milliseconds >= 0 else None
 
+    def acknowledged(self, topics: Sequence[str], group: str) -> dict[str, int]:
+        wanted = [ConsumerGroupTopicPartitions(group)]
+        partitions = self._await(self._admin.list_consumer_group_offsets(wanted, request_timeout=TIMEOUT)[group])
+        return {
+            f"{p.topic}:{p.partition}": p.offset
+            for p in partitions.topic_partitions
+            if p.topic in topics and p.offset >= 0
+        }
+
     def subscribe(
         self, topics: Sequence[str], group: str, on_assign: OnAssign, on_revoke: OnRevoke
     ) -> KafkaSubscription:
@@ -152,18 +171,18 @@ class KafkaLog:
     def _reports(self) -> dict[str, Any]:
         return {"on_delivery": self._note_failure, "delivery.report.only.error": True}
 
-    def _note_failure(self, error: KafkaError, _: Message) -> None:
+    def _note_failure(self, error: KafkaError, message: Any) -> None:
+        """What failed for a passing reason is sent again, or a later `flush` would call it safe."""
         self._failure = error
+        if isinstance(self._clients.error(error), OutageError):
+            self._undelivered.append((message.topic(), message.key(), message.value()))
 
-    def _produce(self, topic: str, keys: Sequence[bytes | None], values: Sequence[bytes]) -> None:
-        produce = self._producer.produce
-        with self._clients.errors():
-            for key, value in zip(keys, values, strict=True):
-                try:
-                    produce(topic, value, key)
-                except BufferError:
-                    self.flush()
-                    produce(topic, value, key)
+    def _drain(self) -> None:
+        if self._producer.flush(TIMEOUT):
+            raise self._clients.error(KafkaError(KafkaError._TIMED_OUT, "records wait to be acknowledged"))
+        failure, self._failure = self._failure, None
+        if failure:
+            raise self._clients.error(failure)
 
     @cached_property
     def _appender(self) -> Producer:
@@ -172,7 +191,7 @@ class KafkaLog:
 
     def _drain_appender(self) -> None:
         self._appender.flush()
-        self.flush()
+        self._drain()
 
     def _new_reader(self) -> Consumer:
         # A short wait and a small prefetch: a fetch that is still out holds up the next look-up.
@@ -182,7 +201,7 @@ class KafkaLog:
 
     def _describe(self, topic: str) -> Any:
         future = self._admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT)[topic]
-        error = future.exception()
+        error = self._wait_for(future).exception()
         if isinstance(error, KafkaException) and error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
             return None
         return self._await(future)
@@ -195,6 +214,11 @@ class KafkaLog:
 
     def _await(self, future: Future[T]) -> T:
         with self._clients.errors():
-            future.exception()
-            self._admin.poll(0)  # hands over the cause, if a connection failed
-            return future.result()
+            return self._wait_for(future).result()
+
+    def _wait_for(self, future: Future[T]) -> Future[T]:
+        has_ended = wait([future], QUICK_TIMEOUT).done
+        self._admin.poll(0)  # hands over the cause, if a connection failed
+        if not has_ended and self._clients.seems_down:
+            raise self._clients.error(KafkaError(KafkaError._TRANSPORT, "no broker answers"))
+        return future

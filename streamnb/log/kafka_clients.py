@@ -10,6 +10,7 @@ from confluent_kafka import KafkaError, KafkaException
 from streamnb.errors import OutageError, StreamnbError
 
 TIMEOUT = 10.0
+QUICK_TIMEOUT = 3.0  # for a cluster that seems to be down
 PRODUCER: dict[str, Any] = {
     "enable.idempotence": True,
     "partitioner": "murmur2_random",  # as Java's, so a key lands where other producers put it
@@ -39,6 +40,7 @@ _FORBIDDEN = {
     KafkaError.GROUP_AUTHORIZATION_FAILED,
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
 }
+_MISSING = {KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC, KafkaError._UNKNOWN_PARTITION}
 _WRONG = {
     KafkaError._INVALID_ARG,
     KafkaError._FATAL,
@@ -55,6 +57,7 @@ class Clients:
         self.name = f"Kafka at {address}"
         self._given = {"bootstrap.servers": address, **given}
         self._trouble: KafkaError | None = None  # a call only times out; the cause comes by callback
+        self.seems_down = False
 
     def settings(self, defaults: dict[str, Any]) -> dict[str, Any]:
         quiet = {"logger": logging.getLogger("streamnb.librdkafka"), "log_level": 2, "error_cb": self._note}
@@ -69,12 +72,17 @@ class Clients:
             error = self._trouble
         cause = " ".join(error.str().split())
         for key, value in self._given.items():
-            if any(word in key for word in ("password", "secret", "key.pem", "jaas")):
+            if value and any(word in key for word in ("password", "secret", "key.pem", "jaas", "passphrase")):
                 cause = cause.replace(str(value), "***")
-        if error.code() in _FORBIDDEN:
+        # A broker that goes away in the middle of a login also counts as a failed login, with a local cause.
+        if error.code() in _FORBIDDEN and "failed: Local:" not in cause:
             return StreamnbError(f"{self.name} refused us ({cause}); check the [rdkafka] login and its rights")
         if error.code() in _WRONG or error.fatal():
             return StreamnbError(f"{self.name}: {cause}; check the topic's and the [rdkafka] settings")
+        if error.code() in _MISSING:
+            return OutageError(f"{self.name} lacks a topic or partition ({cause}); create it again")
+        if error.code() == KafkaError._SSL:
+            return OutageError(f"no TLS connection to {self.name} ({cause}); check the [rdkafka] ssl settings")
         return OutageError(f"cannot reach {self.name} ({cause}); start it, or correct --kafka")
 
     @contextmanager
@@ -83,8 +91,10 @@ class Clients:
             yield
         except KafkaException as error:
             raise self.error(error.args[0]) from None
-        self._trouble = None
+        self._trouble, self.seems_down = None, False
 
     def _note(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        if error.code() == KafkaError._ALL_BROKERS_DOWN:
+            self.seems_down = True
+        else:
             self._trouble = error

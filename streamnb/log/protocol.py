@@ -32,7 +32,10 @@ class Subscription(Protocol):
     """One member of a group."""
 
     def poll(self, limit: int, timeout: float) -> list[Records]:
-        """Whatever has arrived, as soon as anything has. Sources are given and taken away inside this call."""
+        """Whatever has arrived, as soon as anything has. Sources are given and taken away inside this call.
+
+        If it raises, no record is skipped: a later call has them, or has its sources given anew.
+        """
 
     def seek(self, source: str, offset: int) -> None: ...
 
@@ -42,7 +45,8 @@ class Subscription(Protocol):
     def acknowledge(self, offsets: dict[str, int]) -> None:
         """Tell the group, without waiting, that the results before these offsets are safe."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Leave the group, with no call of `on_revoke`."""
 
 
 OnAssign = Callable[[dict[str, int | None]], dict[str, int]]  # the group's offsets -> where to start
@@ -74,6 +78,9 @@ class Log(Protocol):
 
     def retention_seconds(self, topic: str) -> float | None:
         """None if records do not age out, or if we may not know."""
+
+    def acknowledged(self, topics: Sequence[str], group: str) -> dict[str, int]:
+        """The group's offsets, for the sources that have one. Does not join the group."""
 
     def subscribe(
         self, topics: Sequence[str], group: str, on_assign: OnAssign, on_revoke: OnRevoke

@@ -11,7 +11,7 @@ import msgspec
 from streamnb import limits
 from streamnb.database import Database
 from streamnb.errors import FullError
-from streamnb.log.protocol import OnAssign, OnRevoke, Records, Span, gap, topic_of
+from streamnb.log.protocol import OnAssign, OnRevoke, Records, Span, topic_of
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS log_topics (topic TEXT PRIMARY KEY, identity TEXT, first, end, bytes, time);
@@ -73,6 +73,11 @@ class SqliteLog:
     def retention_seconds(self, topic: str) -> float | None:
         return None
 
+    def acknowledged(self, topics: Sequence[str], group: str) -> dict[str, int]:
+        with self._database.transaction() as db:
+            rows = db.execute("SELECT topic, offset FROM log_groups WHERE name = ?", (group,))
+            return {f"{topic}:0": offset for topic, offset in rows if topic in topics}
+
     def subscribe(
         self, topics: Sequence[str], group: str, on_assign: OnAssign, on_revoke: OnRevoke
     ) -> "SqliteSubscription":
@@ -126,11 +131,10 @@ class SqliteSubscription:
 
     def poll(self, limit: int, timeout: float) -> list[Records]:
         if not self._next:
-            with self._database.transaction() as db:
-                known = dict(db.execute("SELECT topic, offset FROM log_groups WHERE name = ?", (self._group,)))
-            self._next = self._on_assign({f"{topic}:0": known.get(topic) for topic in self._topics})
+            sources = dict.fromkeys(f"{topic}:0" for topic in self._topics)
+            self._next = self._on_assign(sources | self._log.acknowledged(self._topics, self._group))
         deadline = time.monotonic() + timeout
-        while not (found := self._take(limit)) and time.monotonic() < deadline:
+        while not (found := self._take(limit)) and self._next and time.monotonic() < deadline:
             time.sleep(0.01)
         return found
 
@@ -155,7 +159,8 @@ class SqliteSubscription:
             room = 2**23
             for records in self._log.read(source, start, start + limit):
                 if records.offsets[0] > after.get(source, start):
-                    raise gap(f"the log no longer holds offset {start} of {source}")
+                    self._next = {}  # another member may have read on; being assigned again will tell
+                    return []
                 found.append(records)
                 after[source] = records.offsets[-1] + 1
                 if (room := room - sum(map(len, records.values))) < 0:

@@ -2,7 +2,7 @@
 -- KEYS[1] remembers this writer's last commit. ARGV is that commit's token, a plan in JSON, then the fields and
 -- values in the order in which the plan uses them.
 local token, plan, at = ARGV[1], cjson.decode(ARGV[2]), 3
-local journals = plan.prefix .. 'journals'
+local journals, facts = plan.prefix .. 'journals', {':first', ':last', ':bytes', ':trimmed'}
 
 local function take()
   at = at + 1
@@ -21,6 +21,21 @@ end
 
 local function whole(number)
   return string.format('%.0f', number) -- tostring keeps only 14 digits
+end
+
+local function drop(name)
+  redis.call('UNLINK', plan.prefix .. name)
+  for _, fact in ipairs(facts) do redis.call('HDEL', journals, name .. fact) end
+end
+
+local function rename(old, new)
+  drop(new)
+  if redis.call('EXISTS', plan.prefix .. old) == 1 then redis.call('RENAME', plan.prefix .. old, plan.prefix .. new) end
+  for _, fact in ipairs(facts) do
+    local value = redis.call('HGET', journals, old .. fact)
+    if value then redis.call('HSET', journals, new .. fact, value) end
+  end
+  drop(old)
 end
 
 local function append(step)
@@ -54,10 +69,8 @@ for _, guard in ipairs(plan.guards) do
 end
 
 redis.call('SET', KEYS[1], token, 'EX', 600)
-for _, name in ipairs(plan.drops) do
-  redis.call('UNLINK', plan.prefix .. name)
-  redis.call('HDEL', journals, name .. ':first', name .. ':last', name .. ':bytes', name .. ':trimmed')
-end
+for _, name in ipairs(plan.drops) do drop(name) end
+for _, step in ipairs(plan.renames) do rename(step[1], step[2]) end
 in_chunks('HDEL', plan.deletes)
 in_chunks('HSET', plan.puts)
 for _, step in ipairs(plan.increments) do

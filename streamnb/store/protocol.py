@@ -32,6 +32,7 @@ class Commit:
 
     guards: list[tuple[str, bytes, bytes | None]] = field(default_factory=list)  # None: the field is absent
     drops: list[str] = field(default_factory=list)  # whole tables or journals
+    renames: list[tuple[str, str]] = field(default_factory=list)  # a table or journal, and whose place it takes
     deletes: list[tuple[str, Sequence[bytes]]] = field(default_factory=list)
     puts: list[tuple[str, Sequence[bytes], Sequence[bytes]]] = field(default_factory=list)
     increments: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -53,7 +54,10 @@ class Store(Protocol):
         """Small tables, whole, all as of one moment."""
 
     def scan(self, table: str) -> Iterator[Table]:
-        """A table of any size in pieces. A field that nobody changes meanwhile comes at least once."""
+        """A table of any size in pieces. A field that nobody changes meanwhile comes at least once.
+
+        That holds only within one `incarnation`.
+        """
 
     def read(self, journal: str, after: int, limit: int) -> list[Page]: ...
 
@@ -62,6 +66,12 @@ class Store(Protocol):
 
     def capacity(self) -> int | None:
         """The bytes that the server may use, if it has a limit."""
+
+    def incarnation(self) -> str:
+        """Changes when the server restarts or another takes over."""
+
+    def time(self) -> float:
+        """The server's clock, the one on which all its clients can agree."""
 
     def close(self) -> None: ...
 

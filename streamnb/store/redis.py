@@ -24,6 +24,7 @@ local tables = {}
 for i, key in ipairs(KEYS) do tables[i] = redis.call('HGETALL', key) end
 return tables
 """
+TIME = "#!lua flags=no-writes\nreturn redis.call('TIME')"
 URLS = "redis://HOST:PORT/DB, rediss:// for TLS, redis+sentinel://HOST:PORT,HOST:PORT/SERVICE or redis+cluster://..."
 _AWAY = (
     exceptions.ConnectionError,
@@ -49,14 +50,11 @@ class RedisStore:
             self._commit = self._redis.register_script("#!lua\n" + COMMIT)
             self._commit_when_full = self._redis.register_script("#!lua flags=allow-oom\n" + COMMIT)
             self._tables = self._redis.register_script(TABLES)
-            memory = self._info("memory")
+            self._time = self._redis.register_script(TIME)
             version = str(self._info("server")["redis_version"])
         if int(version.partition(".")[0]) < 7:
             raise StreamnbError(f"{self.name} is version {version}; streamnb needs 7.0 or later")
-        if (policy := memory.get("maxmemory_policy", "")).startswith("allkeys"):
-            raise StreamnbError(
-                f"{self.name} has maxmemory-policy {policy}, which can drop part of a model; set it to noeviction"
-            )
+        self.capacity()
 
     def get(self, table: str, fields: Sequence[bytes]) -> list[bytes | None]:
         with self._errors():
@@ -98,6 +96,7 @@ class RedisStore:
             "overhead": PAGE_OVERHEAD,
             "guards": [{"table": table, "present": expected is not None} for table, _, expected in commit.guards],
             "drops": commit.drops,
+            "renames": commit.renames,
             "deletes": [{"table": table, "count": len(fields)} for table, fields in commit.deletes],
             "puts": [{"table": table, "count": 2 * len(fields)} for table, fields, _ in commit.puts],
             "increments": [(table, str(amount)) for (table, _), amount in commit.increments.items()],
@@ -111,8 +110,23 @@ class RedisStore:
             return bool(script([self._writer], [next(self._tokens), msgspec.json.encode(plan), *arguments]))
 
     def capacity(self) -> int | None:
+        """Checks the eviction policy each time: somebody may change it, or a replica with another take over."""
         with self._errors():
-            return int(self._info("memory").get("maxmemory", 0)) or None
+            memory = self._info("memory")
+        if (policy := memory.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise StreamnbError(
+                f"{self.name} has maxmemory-policy {policy}, which can drop part of a model; set it to noeviction"
+            )
+        return int(memory.get("maxmemory", 0)) or None
+
+    def incarnation(self) -> str:
+        with self._errors():
+            return str(self._info("server").get("run_id"))
+
+    def time(self) -> float:
+        with self._errors():
+            seconds, microseconds = self._time([self._writer])
+        return int(seconds) + int(microseconds) / 1e6
 
     def close(self) -> None:
         self._redis.close()
@@ -130,6 +144,8 @@ class RedisStore:
             raise StreamnbError(f"{self.name} refused us ({error}); check the user and password in the URL") from None
         except exceptions.OutOfMemoryError:
             raise FullError(f"{self.name} is full; raise its maxmemory or lower memory_mb") from None
+        except redis.sentinel.MasterNotFoundError:  # its message lists the settings of every connection
+            raise OutageError(f"no sentinel names a primary for {self.name}; start them, or correct --store") from None
         except _AWAY as error:
             raise OutageError(f"cannot reach {self.name} ({error}); start it, or correct --store") from None
         except exceptions.RedisError as error:
@@ -156,7 +172,7 @@ def _connect(url: str) -> Any:
         if topology == "cluster":
             return redis.RedisCluster(startup_nodes=[redis.cluster.ClusterNode(*a) for a in addresses], **options)
         if topology == "sentinel" and service:
-            shared = {key: value for key, value in options.items() if key.startswith(("socket_", "ssl"))}
+            shared = {key: value for key, value in options.items() if key.startswith(("socket_", "ssl", "retry"))}
             shared["password"] = options.pop("sentinel_password", None)
             return redis.Sentinel(addresses, sentinel_kwargs=shared).master_for(service, **options)
     except (ValueError, TypeError):

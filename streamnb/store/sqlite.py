@@ -1,5 +1,6 @@
 """The embedded store: durable, no services, one machine."""
 
+import time
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
@@ -14,6 +15,7 @@ CREATE TABLE IF NOT EXISTS store_pages (owner INTEGER, number INTEGER, page BLOB
 """
 OWNER = "(SELECT id FROM store_names WHERE model = ? AND name = ?)"
 ROWS_PER_INSERT = 200
+FACTS = ("last", "bytes", "trimmed")  # of each journal
 
 
 class SqliteStore:
@@ -55,6 +57,8 @@ class SqliteStore:
                 return False
             for name in commit.drops:
                 self._drop(db, name)
+            for old, new in commit.renames:
+                self._rename(db, old, new)
             for table, fields in commit.deletes:
                 self._delete(db, table, fields)
             for table, fields, values in commit.puts:
@@ -67,6 +71,12 @@ class SqliteStore:
 
     def capacity(self) -> int | None:
         return None
+
+    def incarnation(self) -> str:
+        return ""
+
+    def time(self) -> float:
+        return time.time()
 
     def close(self) -> None:
         self._database.close()
@@ -103,10 +113,18 @@ class SqliteStore:
         db.execute("DELETE FROM store_fields WHERE owner = ?", (owner,))
         db.execute("DELETE FROM store_pages WHERE owner = ?", (owner,))
         db.execute("DELETE FROM store_names WHERE id = ?", (owner,))
-        self._delete(db, JOURNALS, [f"{name}:{fact}".encode() for fact in ("last", "bytes", "trimmed")])
+        self._delete(db, JOURNALS, [f"{name}:{fact}".encode() for fact in FACTS])
+
+    def _rename(self, db: Connection, old: str, new: str) -> None:
+        self._drop(db, new)
+        db.execute("UPDATE store_names SET name = ? WHERE model = ? AND name = ?", (new, self._model, old))
+        for fact in FACTS:
+            if (value := self._get(db, JOURNALS, f"{old}:{fact}".encode())) is not None:
+                self._put(db, JOURNALS, [f"{new}:{fact}".encode()], [value])
+        self._drop(db, old)
 
     def _append(self, db: Connection, append: Append) -> None:
-        owner, names = self._owner(db, append.journal), [f"{append.journal}:{n}" for n in ("last", "bytes", "trimmed")]
+        owner, names = self._owner(db, append.journal), [f"{append.journal}:{n}" for n in FACTS]
         last, size, trimmed = (self._number(db, JOURNALS, name) for name in names)
         for number, page in append.pages:
             last, size = max(last + 1, number), size + len(page) + PAGE_OVERHEAD

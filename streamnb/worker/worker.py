@@ -19,6 +19,7 @@ from streamnb.log.protocol import Records, Subscription, topic_of
 from streamnb.store import open_store
 from streamnb.store.protocol import Commit
 from streamnb.worker.progress import Progress
+from streamnb.worker.starts import Starts
 
 logger = logging.getLogger("streamnb")
 T = TypeVar("T")
@@ -32,14 +33,17 @@ class Worker:
     def __init__(self, config: Config, topics: Sequence[str] | None = None, *, accept_gap: bool = False) -> None:
         self.config, self.topics = config, list(topics or config.inputs)
         self.store, self.log = open_store(config), open_log(config)
-        self.log.ensure([*self.topics, config.topics.predictions, config.topics.outcomes, config.topics.rejects])
-        self.engine = Engine(config, self.store, self.log)
+        self._outputs = [config.topics.predictions, config.topics.outcomes, config.topics.rejects]
+        self.log.ensure([*self.topics, *self._outputs])
+        self._set_clock()
+        self.engine = Engine(config, self.store, self.log, lambda: self._clock_zero + time.monotonic())
         self.stopping = threading.Event()
         # For the health check and the metrics.
         self.trouble: str | None = None
         self.last_turn = time.monotonic()
         self.records = self.batches = self.outages = self.conflicts = 0
-        self._progress = Progress(config, self.store, self.log, accept_gap=accept_gap)
+        self._starts = Starts(self.store, self.log, accept_gap=accept_gap)
+        self._progress = Progress(config.topics, self.store, self.log)
         self._upkeep = Upkeep(self.engine)
         self._backlog: list[Records] = []
         self._has_joined = False
@@ -48,7 +52,6 @@ class Worker:
 
     def run(self, *, until_idle: bool = False) -> None:
         """Until `stopping` is set, or with `until_idle` until the group has caught up. Outages are waited out."""
-        self._patiently(self._check_topics)
         self._warn_of_short_retention()
         self._subscription: Subscription = self.log.subscribe(
             self.topics, self.config.group, self._adopt, self._release
@@ -69,8 +72,7 @@ class Worker:
     def _turn(self) -> bool:
         """One batch, or the chores. Returns whether there was any work."""
         try:
-            if self._is_time("resume", 1):
-                self._resume()
+            self._chores()
             if not self._backlog:
                 self._poll()
             batch, rest = self.engine.pacing.split(self._backlog)
@@ -80,12 +82,13 @@ class Worker:
                 self._backlog = rest
             else:
                 self._rest()
-            self._chores()
         except OvertakenError:
             self.conflicts += 1
+            self.engine.replica.lease.give_up(self.engine.replica.about)
             self._resume()
             return True
         except FullError:
+            self._empty_outbox()
             self._upkeep.tidy()
             raise
         return bool(batch or due)
@@ -122,12 +125,27 @@ class Worker:
                 raise OvertakenError
             self._progress.committed()
 
+    def _empty_outbox(self) -> None:
+        with suppress(OvertakenError):  # then it is the other worker's to empty
+            self._commit_progress({})
+
     def _chores(self) -> None:
+        """After an outage all of them are due, so that both servers are tried and the store is believed again."""
+        if self._is_time("resume", 1):
+            self._resume()
+        if self._is_time("tidy", 5):
+            self._set_clock()
+            for topic in self.topics:
+                self._starts.check_identity(topic)
+            self.log.ensure(self._outputs)
+            self._upkeep.tidy()
+            self._acknowledged.clear()  # nobody tells us if the group has missed one
         if self._is_time("acknowledge", 0.25):
             self._acknowledge()
-        if self._is_time("tidy", 5):
-            self._upkeep.tidy()
-            self._check_topics()
+
+    def _set_clock(self) -> None:
+        """By the store's. On a clock of its own that ran ahead, one worker would end everybody's windows."""
+        self._clock_zero = self.store.time() - time.monotonic()
 
     def _acknowledge(self) -> None:
         if news := dict(self._progress.published.items() - self._acknowledged.items()):
@@ -136,14 +154,10 @@ class Worker:
 
     def _resume(self) -> None:
         """Skip what another worker has done. Go back for what the store has lost."""
-        self._progress.resume(list(self._progress.offsets))
-        for source in sorted(self._progress.behind):
-            logger.warning(
-                "the store has lost writes; learning %s again from %d", source, self._progress.offsets[source]
-            )
+        for source, offset in self._progress.resume().items():
+            logger.warning("the store has gone back; learning %s again from %d", source, offset)
             self._backlog = [chunk for chunk in self._backlog if chunk.source != source]
-            self._subscription.seek(source, self._progress.offsets[source])
-            self._progress.behind.discard(source)
+            self._subscription.seek(source, offset)
         self._drop_done()
 
     def _drop_done(self) -> None:
@@ -158,20 +172,21 @@ class Worker:
     def _adopt(self, group_offsets: dict[str, int | None]) -> dict[str, int]:
         if group_offsets:
             logger.info("%s: taking on %s", self.config.model, ", ".join(sorted(group_offsets)))
+        starts = self._progress.adopt(self._starts.settle(group_offsets))
         self._has_joined = True
-        return self._patiently(lambda: self._progress.adopt(group_offsets))
+        return starts
 
     def _release(self, sources: list[str]) -> None:
-        with suppress(OutageError, OvertakenError):  # else the next owner publishes the last results again
-            self._commit_progress({})
-            self._acknowledge()
+        with suppress(OutageError):  # else the next owner publishes the last results again
+            if self._subscription.positions():  # none if it has failed, and then the outbox stays as it is
+                self._empty_outbox()
+                self._acknowledge()
         self._progress.release(sources)
 
     def _wind_up(self) -> None:
-        with suppress(OvertakenError):
-            self._commit_progress({})
+        self._empty_outbox()
         self._progress.flush()
-        self._acknowledge()
+        self._subscription.acknowledge(self._progress.published)
         self._upkeep.tidy()
 
     def _has_caught_up(self) -> bool:
@@ -183,10 +198,6 @@ class Worker:
             and not any(self.store.get(schema.OUTBOX, fields))
             and not self._due()
         )
-
-    def _check_topics(self) -> None:
-        for topic in self.topics:
-            self._progress.check_identity(topic)
 
     def _warn_of_short_retention(self) -> None:
         window = self.engine.replica.model.settings.feedback_window_days
@@ -215,7 +226,7 @@ class Worker:
                     self.outages += 1
                     logger.warning("waiting: %s", error)
                 self.trouble, pause = str(error), min(2 * pause, LONGEST_PAUSE)
-                self._next_time.clear()  # so that the next turn tries both servers before it calls the outage over
+                self._next_time.clear()
                 if self.stopping.wait(pause):
                     raise
             else:

@@ -82,3 +82,4 @@ def test_a_member_starts_where_it_is_told_and_the_group_remembers_what_it_acknow
     with closing(log.subscribe([topic], topic, on_assign, lambda _: None)) as member:
         take(member, 1)
     assert told == [{source: None}, {source: 9}]
+    assert (log.acknowledged([topic], topic), log.acknowledged(["other"], topic)) == ({source: 9}, {})

@@ -1,5 +1,6 @@
 """One suite for both stores."""
 
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -92,3 +93,16 @@ def test_models_are_apart_and_connections_are_not(store, connect, model_name):
     store.commit(Commit(puts=[("t", [b"a"], [b"1"])]))
     with connect(model_name) as same, connect(model_name + "-other") as other:
         assert (same.get("t", [b"a"]), other.get("t", [b"a"])) == ([b"1"], [None])
+
+
+def test_a_renamed_table_or_journal_takes_the_others_place(store):
+    puts = [("new", [b"a"], [b"1"]), ("t", [b"b"], [b"2"]), ("u", [b"c"], [b"3"])]
+    store.commit(Commit(puts=puts, appends=[Append("j", [(9, b"old")], 99), Append("next", [(2, b"new")], 99)]))
+    store.commit(Commit(renames=[("new", "t"), ("absent", "u"), ("next", "j")], appends=[Append("j", [(0, b"+")], 99)]))
+    assert store.tables("t", "u", "new") == [{b"a": b"1"}, {}, {}]
+    assert (list(pages(store, "j")), list(pages(store, "next"))) == ([(2, b"new"), (3, b"+")], [])
+
+
+def test_the_server_tells_the_time_and_stays_the_same_one(store):
+    assert abs(store.time() - time.time()) < 60
+    assert store.incarnation() == store.incarnation()
