@@ -1,7 +1,6 @@
 """The engine for front ends that answer their caller themselves: `run`, the mail commands, HTTP and spamd."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from streamnb import schema
 from streamnb.config import Config
 from streamnb.engine import answers
 from streamnb.engine.answers import Answers
-from streamnb.engine.engine import Engine
+from streamnb.engine.engine import Clock, Engine
 from streamnb.engine.plan import Served
 from streamnb.engine.upkeep import Upkeep
 from streamnb.engine.waiting import Ballot
@@ -31,10 +30,10 @@ TIDY_SECONDS = 10
 class Service:
     """One model, opened. Not for two threads at once."""
 
-    def __init__(self, config: Config, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, config: Config, clock: Clock | None = None) -> None:
         self.config, self.store, self.log = config, open_store(config), open_log(config)
         self.engine = Engine(config, self.store, self.log, clock)
-        self._upkeep, self._tidied, self._untidy = Upkeep(self.engine), clock(), False
+        self._upkeep, self._tidied, self._untidy = Upkeep(self.engine), self.engine.clock(), False
         self._has_topic = False
 
     def __enter__(self) -> Self:
@@ -109,6 +108,7 @@ class Service:
             commit.put(schema.OFFSETS, {chunk.source: chunk.offsets[-1] + 1 for chunk in batch})
 
         if self.engine.clock() > self._tidied + TIDY_SECONDS:
+            self.engine.set_clock()
             self._tidied = self.engine.clock()
             self._upkeep.tidy()
         self._untidy = True

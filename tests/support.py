@@ -16,8 +16,7 @@ STREAMNB = [sys.executable, "-m", "streamnb"]
 
 
 def open_service(clock=None, **settings):
-    loaded = config.load(**{"store": "memory"} | settings)
-    return Service(loaded, clock) if clock else Service(loaded)
+    return Service(config.load(**{"store": "memory"} | settings), clock)
 
 
 def encode(events):

@@ -27,6 +27,7 @@ from streamnb.log.protocol import Log, Records
 from streamnb.model.summary import NOTHING
 from streamnb.store.protocol import Commit, Store
 
+Clock = Callable[[], float]
 Stage = Callable[[Commit, Answers], None]
 
 
@@ -37,8 +38,10 @@ class OvertakenError(Exception):
 class Engine:
     """Not for two threads at once."""
 
-    def __init__(self, config: Config, store: Store, log: Log, clock: Callable[[], float] = time.time) -> None:
-        self.config, self.store, self.log, self.clock = config, store, log, clock
+    def __init__(self, config: Config, store: Store, log: Log, clock: Clock | None = None) -> None:
+        self.config, self.store, self.log = config, store, log
+        self.clock = clock or (lambda: self._clock_zero + time.monotonic())
+        self.set_clock()
         manifest = schema.open_model(store, config.model, config.recipe, config.settings)
         self.extractor = Extractor(manifest.recipe)
         self.replica = Replica(store, manifest)
@@ -78,22 +81,26 @@ class Engine:
                 outcomes = answers.outcomes(plan)
                 answered = answers.answer(self.config.model, plan, run, outcomes)
                 # 4. Commit all of it, or none.
-                commit = Commit(guards=[(schema.MODEL, b"recipe", replica.about[b"recipe"])])
+                commit = Commit([(schema.MODEL, field, replica.about.get(field)) for field in (b"recipe", b"birth")])
                 record(commit, plan, replica, answered.rejects, now)
                 counters.count(commit, plan, outcomes, now)
                 if learns:
                     replica.stage(commit, plan.waiting)
                     replica.lease.release(commit)
                 stage(commit, answered)
-                head = replica.head
                 if replica.commit(commit):
                     self.pacing.note(chunks, commit, len(replica.model.labels))
                     return answered
-            # 5. A guard failed. If it was the head's, learn again on top of what the other process learned.
-            if self.store.get(schema.MODEL, [b"head"]) == [head] or not learns:
-                replica.sync()  # says so if the model is gone
+            # 5. A guard failed. If the model has moved on, do it again on top of that.
+            if all(
+                self.store.get(name, [field]) == [was] for name, field, was in commit.guards if name == schema.MODEL
+            ):
                 raise OvertakenError
             replica.lease.note_rival()
+
+    def set_clock(self) -> None:
+        """By the store's. On a clock of its own that ran ahead, one process would end everybody's windows."""
+        self._clock_zero = self.store.time() - time.monotonic()
 
     def _wakes(self, batch: Batch) -> Array:
         """Which records are events that some feedback is waiting for."""

@@ -92,8 +92,11 @@ class Ledger:
         replica, settings = self._replica, self._replica.model.settings
         if self._loads != replica.loads:
             self._reset()
-        for journal, days in ((self.receipts, settings.feedback_window_days), (self.votes, settings.undo_window_days)):
-            expired = max(replica.journal(journal.name, "trimmed"), page_number(now - days * DAY))
+        # Votes stay for as long as receipts, or the same label could be learned a second time.
+        feedback, longer = settings.feedback_window_days, max(settings.feedback_window_days, settings.undo_window_days)
+        for journal, days in ((self.receipts, feedback), (self.votes, longer)):
+            trimmed = max(replica.journal(journal.name, "trimmed"), replica.journal(schema.VOTES, "trimmed"))
+            expired = max(trimmed, page_number(now - days * DAY))
             journal.follow(self._store, replica.journal(journal.name, "last"), expired)
 
     def knows(self, id_keys: Array) -> Array:
