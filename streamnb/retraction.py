@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class History:
             # Oldest first, or a reporter's earlier vote would be learned again just before it is struck too.
             retractions += [Event(id, retract=Retraction(event, *vote[:3])) for vote in sorted(struck)]
             changes += self._change(id, history, [vote for vote in votes if vote not in struck]) if struck else []
-        return retractions, changes
+        return retractions, sorted(changes, key=attrgetter("id"))
 
     def after_forget(self, ids: Sequence[str], by: str | None) -> list[Change]:
         """What a forget of each id would change."""
@@ -81,7 +82,7 @@ class History:
         return lesson.id if lesson else f"#{int(history['id'][0]) % 2**64:016x}"
 
     def _change(self, id: str, history: Array, votes: list[Vote]) -> list[Change]:
-        *_, before, lesson, weight = history[["standing", "lesson", "weight"]][0].tolist()
+        before, lesson, weight = history[["standing", "lesson", "weight"]][0].tolist()
         after = standing(latest_choices(votes))
         if after == before or (weight and not self._lessons.get(lesson)):  # without its lesson nothing can be undone
             return []

@@ -1,4 +1,4 @@
-"""The header block of a message or of one of its parts: its fields, and which of them the model may read."""
+"""The header block of a message or of one of its parts: the fields that we have a use for."""
 
 import re
 from email.errors import HeaderParseError
@@ -6,26 +6,22 @@ from email.header import decode_header
 
 from streamnb.mail.charsets import decode
 
-HEADERS = 100
-VALUE_CHARACTERS = 2000
-HEADER_CHARACTERS = 30_000
+# What the model reads. Being a list, it holds nobody's verdict, and no trace of the folder that a mail was taken from.
+HEADERS = (
+    *("from", "to", "cc", "reply-to", "sender", "return-path", "subject", "received"),
+    *("message-id", "list-id", "content-type", "x-mailer", "user-agent"),
+)
+HEADER_CHARACTERS = 300
+WRITTEN_CHARACTERS = 4000  # of a field and its repeats, before decoding
 
-_NAME = re.compile(r"[!-9;-~]{1,60}")
-_BLANK_LINE = re.compile(rb"\n\n")
+_WANTED = (*HEADERS, "date", "in-reply-to", "content-transfer-encoding", "content-disposition")
+_NAME = r"[!-9;-~]{1,60}+[ \t]*+:"
+# A wanted field, or a line that is no field at all. The other lines are passed over without a step in Python.
+_LINE = re.compile(rf"\n(?:((?i:{'|'.join(_WANTED)}))[ \t]*+:[ \t]*+(.*)|(?!{_NAME})(.+))", re.ASCII)
 _FOLD = re.compile(r"\n[ \t]+")
 # Neighbouring words are decoded together, since mailers cut a character in two between them.
 _ENCODED_WORD = r"=\?[!->@-~]*+\?[bBqQ]\?[ ->@-~]*+\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?:[ \t]*+{_ENCODED_WORD})*+")
-
-# With these in sight, a model would learn other filters' verdicts, its own, and the folder that a mail was taken from.
-_UNREAD = re.compile(
-    r"x-(?:spam|streamnb|bogosity|rspam|dspam|crm114|mozilla-|imap|evolution|gmail-labels|gm-thrid|forefront-antispam"
-    r"|microsoft-antispam|ms-exchange-organization-scl)"
-    r"|(?:status|x-status|x-uid|x-uidl|x-keywords|x-label|x-folder|content-length|lines)$"
-)
-
-# The same few names come in every mail: a name as written -> its lower case.
-_names: dict[str, str] = {}
 
 
 def split(entity: bytes) -> tuple[dict[str, str], bytes]:
@@ -35,64 +31,33 @@ def split(entity: bytes) -> tuple[dict[str, str], bytes]:
     """
     if entity.startswith(b"\n"):
         return {}, entity[1:]
-    blank = _BLANK_LINE.search(entity)
-    head, body = (entity[: blank.start()], entity[blank.end() :]) if blank else (entity.rstrip(b"\n"), b"")
+    head, _, body = entity.partition(b"\n\n")
     fields: dict[str, str] = {}
     strays = []
-    for line in _FOLD.sub(" ", head.decode("latin-1")).split("\n"):
-        written, colon, value = line.partition(":")
-        name = (_names.get(written) or _name(written)) if colon else None
-        if name not in fields:
-            if name:
-                fields[name] = value.strip(" \t")
-            elif name is None:
-                strays.append(line)
-        elif len(fields[name]) < HEADER_CHARACTERS:
-            fields[name] += "\n" + value.strip(" \t")
+    for written, value, stray in _LINE.findall("\n" + _FOLD.sub(" ", head.decode("latin-1"))):
+        if stray:
+            strays.append(stray)
+        elif (name := written.lower()) not in fields:
+            fields[name] = value
+        elif len(fields[name]) < WRITTEN_CHARACTERS:
+            fields[name] += "\n" + value
     if strays:
         body = "\n".join(strays).encode("latin-1") + b"\n\n" + body
     return fields, body
 
 
-def _name(written: str) -> str | None:
-    """The name in lower case; "" if it is not to be read; None if no header can have it."""
-    name = written.rstrip(" \t").lower()
-    if len(written) > 100 or not _NAME.fullmatch(name):
-        return None
-    if _UNREAD.match(name):
-        return ""
-    if len(_names) > 10_000:
-        _names.clear()
-    _names[written] = name
-    return name
-
-
 def readable(fields: dict[str, str]) -> dict[str, str]:
-    """The fields decoded and within the limits."""
-    everything = "".join(fields.values())
-    if len(fields) > HEADERS or len(everything) > HEADER_CHARACTERS:
-        fields = _trimmed(fields)
-    longest = max(map(len, fields.values()), default=0)
-    if longest <= VALUE_CHARACTERS and everything.isascii() and "?" not in everything:
-        return fields
+    """The model's fields, decoded and cut."""
     return {
-        name: (value if value.isascii() and "?" not in value else decoded(value))[:VALUE_CHARACTERS]
-        for name, value in fields.items()
+        name: (value if value.isascii() and "=?" not in value else decoded(value))[:HEADER_CHARACTERS]
+        for name in HEADERS
+        if (value := fields.get(name))
     }
-
-
-def _trimmed(fields: dict[str, str]) -> dict[str, str]:
-    """As many fields as fit. What a reader is shown comes first, so that padding cannot push it out."""
-    kept, room = {}, HEADER_CHARACTERS
-    for name in sorted(fields, key=lambda name: (name not in ("subject", "from", "to"), len(fields[name])))[:HEADERS]:
-        kept[name] = fields[name][: min(room, 4 * VALUE_CHARACTERS)]
-        room -= len(kept[name])
-    return kept
 
 
 def decoded(value: str) -> str:
     """A field's value as text, whether it came as raw bytes or as RFC 2047's encoded words."""
-    return _ENCODED_WORDS.sub(_decoded_words, decode(value.encode("latin-1")))
+    return _ENCODED_WORDS.sub(_decoded_words, decode(value.encode("latin-1"))[:WRITTEN_CHARACTERS])
 
 
 def _decoded_words(run: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ mark, so no stretch of text is scanned again and again.
 """
 
 import re
+from collections.abc import Iterator
 from html import unescape
 from itertools import compress, product, repeat
 
@@ -46,18 +47,18 @@ _LONG_NUMBER = re.compile(r"&#(?=[0-9]{9})0*([0-9]{1,8})[0-9]*")
 _ENTITY = re.compile(r"&(?:#\w++;?|\w++;)")
 
 
-def read_html(html: str) -> tuple[str, list[str]]:
-    """The visible text, with runs of white space as one space, and the targets of links and images."""
+def read_html(html: str) -> tuple[str, Iterator[str]]:
+    """The visible text, with white space collapsed, and the targets of links and images as they are asked for."""
     if _UNDISPLAYED.search(html):
         html = _HIDDEN.sub("", html)
     pieces = _MARKUP.split(html)  # text, tag name, attributes, text, ...; comments and scripts have no name
     names = pieces[1::3]
     linking = filter(None, compress(pieces[2::3], map(_LINKING.__contains__, names)))
-    links = [target[target.lastindex or 0] for target in map(_TARGET.search, linking) if target]
+    links = (target[target.lastindex or 0].strip() for target in map(_TARGET.search, linking) if target)
     del pieces[2::3]
     pieces[1::2] = map(_GAPS.get, names, repeat(""))
     text = _unescape("".join(pieces).replace("&nbsp;", " "))
-    return " ".join(text.split()), [_link(link) if "&" in link else link for link in map(str.strip, links) if link]
+    return " ".join(text.split()), (_link(link) if "&" in link else link for link in links if link)
 
 
 def _link(target: str) -> str:

@@ -1,7 +1,9 @@
 """A raw message reduced to what the model reads, under a name that survives delivery."""
 
 import re
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import chain
 
 import msgspec
 
@@ -9,8 +11,8 @@ from streamnb.mail import headers, mime
 from streamnb.mail.markup import read_html
 
 TEXT_CHARACTERS = 6000
-LINKS = 100
-LINK_CHARACTERS = 300
+LINK_CHARACTERS = 500  # of all targets together
+_ONE_LINK_CHARACTERS = 300
 ATTACHMENTS = 50
 NAME_CHARACTERS = 200
 CONTENT_BYTES = 1 << 20  # of all text parts together: enough to reach the text behind inlined styles and images
@@ -37,15 +39,15 @@ def parse(raw: bytes) -> Mail:
     if envelope := _ENVELOPE.match(message):
         message = message[envelope.end() :]
     fields, body = headers.split(message)
-    body = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:].rstrip()
-    return Mail(_identity(fields, body), headers.readable(fields), *_read_body(fields, body))
-
-
-def _identity(fields: dict[str, str], body: bytes) -> str:
-    """128 bits of SHA-256: a spammer cannot make a message that takes over another's name and its labels."""
+    body = (_QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:] if b">From " in body else body).rstrip()
     own = [fields.get(name, "") for name in _SENDERS_FIELDS]
     if not body and not any(own):  # no mail, but perhaps a line of text with a colon in it
-        own = [f"{name}:{value}" for name, value in fields.items()]
+        own = [message.rstrip().decode("latin-1")]
+    return Mail(_identity(own, body), headers.readable(fields), *_read_body(fields, body))
+
+
+def _identity(own: list[str], body: bytes) -> str:
+    """128 bits of SHA-256: a spammer cannot make a message that takes over another's name and its labels."""
     # Folding adds and removes blanks anywhere. The separator lies outside Latin-1, so no value holds it.
     digest = sha256("\u0100".join(own).encode().translate(None, b" \t") + b" ")
     digest.update(body)
@@ -54,7 +56,7 @@ def _identity(fields: dict[str, str], body: bytes) -> str:
 
 def _read_body(fields: dict[str, str], body: bytes) -> tuple[str, list[str], list[tuple[str, str]]]:
     texts: list[str] = []
-    links: list[str] = []
+    links: list[Iterator[str]] = []
     attachments: list[tuple[str, str]] = []
     room = CONTENT_BYTES
     for kind, part, sent in mime.parts(fields, body):
@@ -67,9 +69,17 @@ def _read_body(fields: dict[str, str], body: bytes) -> tuple[str, list[str], lis
             room -= len(sent)
             if kind != "text/plain":
                 text, targets = read_html(text)
-                links += targets
+                links.append(targets)
             if text := text.strip():
                 texts.append(text)
-    if links:
-        links = list(dict.fromkeys([link[:LINK_CHARACTERS] for link in links]))[:LINKS]
-    return "\n".join(texts)[:TEXT_CHARACTERS], links, attachments
+    return "\n".join(texts)[:TEXT_CHARACTERS], _first_links(chain(*links)) if links else [], attachments
+
+
+def _first_links(targets: Iterable[str]) -> list[str]:
+    links, room = [], LINK_CHARACTERS
+    for target in targets:
+        if (link := target[:_ONE_LINK_CHARACTERS]) not in links:
+            links.append(link)
+            if (room := room - len(link) - 1) <= 0:
+                break
+    return links

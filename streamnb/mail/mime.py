@@ -90,7 +90,7 @@ def text(fields: Fields, body: bytes) -> str:
 def file_name(fields: Fields) -> str:
     """The name that a part would be saved under, or ""."""
     for field, parameter in (("content-disposition", "filename"), ("content-type", "name")):
-        value = fields.get(field, "")[: headers.VALUE_CHARACTERS]
+        value = fields.get(field, "")[: headers.WRITTEN_CHARACTERS]
         if "name" in value.lower() and value.count(";") <= PARAMETERS:
             holder = Message()
             holder[field] = value

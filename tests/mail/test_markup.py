@@ -23,9 +23,11 @@ def test_visible_text(html, text):
 
 def test_links():
     html = """<A class=x HREF = "http://a/?x=1&amp;y=2&copy=3"><img data-src=no src=b.png><a href=' c '><a name=d>"""
-    assert read_html(html + "<!-- <a href=no> --><a href=''>")[1] == ["http://a/?x=1&y=2&copy=3", "b.png", "c"]
+    _, links = read_html(html + "<!-- <a href=no> --><a href=''>")
+    assert list(links) == ["http://a/?x=1&y=2&copy=3", "b.png", "c"]
 
 
 @pytest.mark.parametrize("piece", ["<div>", "<a ", "<!--", "<script>", '<a x="', "<b i=1><p>", "<div display:none "])
 def test_a_megabyte_of_broken_markup(piece):
-    assert read_html("seen" + piece * (1_000_000 // len(piece))) == ("seen", [])
+    text, links = read_html("seen" + piece * (1_000_000 // len(piece)))
+    assert (text, list(links)) == ("seen", [])

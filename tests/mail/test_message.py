@@ -4,7 +4,7 @@ import random
 import msgspec
 import pytest
 
-from streamnb.mail.message import ATTACHMENTS, LINKS, TEXT_CHARACTERS, Mail, parse
+from streamnb.mail.message import ATTACHMENTS, TEXT_CHARACTERS, Mail, parse
 
 LETTER = (
     b"From: Ann <ann@example.org>\nTo: bob@example.org\nSubject: lunch on\n Friday\nMessage-ID: <1@example.org>\n\n"
@@ -138,9 +138,9 @@ def test_the_largest_mail_fits_a_kafka_record():
     links = b"".join(b'<a href="%d%b">' % (n, noise) for n in range(200))
     files = [part(f'image/png; name="{noise.decode()}"', b"")] * 200
     mail = parse(head + multipart("mixed", part("text/html", links + noise * 9), *files))
-    assert (len(mail.text), len(mail.links), len(mail.attachments)) == (TEXT_CHARACTERS, LINKS, ATTACHMENTS)
+    assert (len(mail.text), len(mail.links), len(mail.attachments)) == (TEXT_CHARACTERS, 2, ATTACHMENTS)
     assert mail.headers["subject"]
-    assert len(msgspec.json.encode(mail)) < 500_000
+    assert len(msgspec.json.encode(mail)) < 150_000
 
 
 def test_no_lone_surrogates():
