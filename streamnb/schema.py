@@ -3,6 +3,7 @@
 Changing what any of this means, the feature hash included, is a new FORMAT, and needs a migration from the old one.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from streamnb.store.protocol import Commit, Store, Table
 FORMAT = 1
 
 # Tables. Those that end in a colon are followed by a label, or by a minute.
-MODEL = "model"  # format, recipe, settings, head, lease
+MODEL = "model"  # format, recipe, settings, head, lease; after an import or a rebuild, birth and perhaps imported
 SUMMARY = "summary"
 CLASSES = "classes"
 EXACT = "exact:"
@@ -31,6 +32,7 @@ REPORTS = "reports:"
 CALIBRATION = "calibration"
 SERIES = "series:"
 MINUTES = "minutes"
+ASIDE = "aside"  # names what an import has written so far, as aside:NAME
 
 # Journals.
 CHANGES = "changes"
@@ -38,8 +40,21 @@ VOTES = "votes"
 LESSONS = "lessons"
 RECEIPTS = "receipts"
 REJECTS = "rejects"
+KEPT_JOURNALS = (RECEIPTS, VOTES, LESSONS, REJECTS)  # in a snapshot
 
 FIRST_HEAD = b"0-"
+UNBOUNDED = 2**50  # as a journal's bytes
+
+
+def cell_tables(labels: Iterable[str]) -> list[str]:
+    return [table + label for label in labels for table in CELL_TABLES]
+
+
+def counter_tables(labels: Iterable[str], minutes: Iterable[bytes]) -> list[str]:
+    """The summary, and all that is counted beside the cells."""
+    matrices = [table + label for label in labels for table in (CONFUSION, REPORTS)]
+    series = [SERIES + minute.decode() for minute in minutes]
+    return [SUMMARY, CLASSES, STATS, QUALITY, CALIBRATION, MINUTES, *matrices, *series]
 
 
 class Budget(NamedTuple):
@@ -52,23 +67,40 @@ class Budget(NamedTuple):
     changes: int
     waiting: int
     series: int
+    slack: int  # for the allocator's rounding, and the batch under way
 
     @classmethod
     def of(cls, settings: Settings, capacity: int | None = None) -> "Budget":
-        """The shares leave a tenth for the allocator's rounding. A small server lowers the whole."""
+        """A small server lowers the whole."""
         total = min(settings.memory_mb * 2**20, 0.7 * capacity if capacity else float("inf"))
-        return cls(*(int(total * share) for share in (0.52, 0.16, 0.06, 0.09, 0.04, 0.02, 0.01)))
+        return cls(*(int(total * share) for share in (0.68, 0.09, 0.04, 0.04, 0.03, 0.01, 0.01, 0.1)))
+
+    def lending(self, feature_bytes: int) -> "Budget":
+        """The journals borrow half of the room that the features leave, and give it back as those grow."""
+        spare = max(0, self.features - feature_bytes)
+        return self._replace(
+            lessons=self.lessons + spare // 4, votes=self.votes + spare // 10, receipts=self.receipts + spare * 3 // 20
+        )
 
 
 class Manifest(NamedTuple):
     recipe: Recipe
     settings: Settings
 
+    def fields(self) -> dict[str, bytes | int]:
+        """For the `model` table."""
+        encode = msgspec.json.encode
+        return {"format": FORMAT, "recipe": encode(self.recipe), "settings": encode(self.settings)}
+
+
+def check_format(found: int, what: str) -> None:
+    if found != FORMAT:
+        raise StreamnbError(f"{what} is stored in format {found}, and this release reads {FORMAT}; upgrade streamnb")
+
 
 def manifest(table: Table) -> Manifest:
     """Read the `model` table."""
-    if (found := int(table[b"format"])) != FORMAT:
-        raise StreamnbError(f"the model is stored in format {found}, and this release reads {FORMAT}; upgrade streamnb")
+    check_format(int(table[b"format"]), "the model")
     return Manifest(
         msgspec.json.decode(table[b"recipe"], type=Recipe), msgspec.json.decode(table[b"settings"], type=Settings)
     )
@@ -79,26 +111,25 @@ def open_model(store: Store, model: str, recipe: dict[str, object], settings: di
     while True:
         (table,) = store.tables(MODEL)
         stored = manifest(table) if table else Manifest(convert(recipe, Recipe), Settings())
-        wanted = Manifest(
-            _same_recipe(model, stored.recipe, recipe),
-            convert(msgspec.structs.asdict(stored.settings) | settings, Settings),
-        )
+        wanted = amended(model, stored, recipe, settings)
         if table and wanted == stored:
             return stored
         commit = Commit(guards=[(MODEL, b"settings", table.get(b"settings"))], frees_memory=bool(table))
-        commit.put(MODEL, {"settings": msgspec.json.encode(wanted.settings)})
-        if not table:
-            commit.put(MODEL, {"format": FORMAT, "recipe": msgspec.json.encode(wanted.recipe), "head": FIRST_HEAD})
+        if table:
+            commit.put(MODEL, {"settings": wanted.fields()["settings"]})
+        else:
+            commit.put(MODEL, wanted.fields() | {"head": FIRST_HEAD})
             commit.put(STATS, dict.fromkeys(("version", "features", "predictions", "outcomes", "rejects"), 0))
         if store.commit(commit):
             return wanted
 
 
-def _same_recipe(model: str, stored: Recipe, given: dict[str, object]) -> Recipe:
-    for key, value in given.items():
-        if convert(value, type(has := getattr(stored, key))) != has:
+def amended(model: str, stored: Manifest, recipe: dict[str, object], settings: dict[str, object]) -> Manifest:
+    """With the settings that were given. Refuses another recipe."""
+    for key, value in recipe.items():
+        if convert(value, type(has := getattr(stored.recipe, key))) != has:
             raise StreamnbError(
                 f"the model {model!r} has {key} = {has}, and {value} would change what its counts mean; "
                 "leave that setting out, or choose another --model"
             )
-    return stored
+    return Manifest(stored.recipe, convert(msgspec.structs.asdict(stored.settings) | settings, Settings))

@@ -28,18 +28,19 @@ def record(commit: Commit, plan: Plan, replica: Replica, rejects: list[Reject], 
         (number, msgspec.json.encode({"position": f"{r.topic}:{r.partition}:{r.offset}", "cause": r.cause}))
         for r in rejects[-50:]
     ]
-    commit.appends += [
-        append._replace(pages=pages[append.journal]) for append in trims(replica, now) if pages.get(append.journal)
-    ]
+    for append in trims(replica, now):
+        if pages.get(append.journal) or replica.journal(append.journal, "bytes") > append.keep_bytes:
+            commit.appends.append(append._replace(pages=pages.get(append.journal, [])))
 
 
 def trims(replica: Replica, now: float) -> list[Append]:
     """What each journal may keep. Where the budget is tighter than the window, the window shortens."""
-    settings, budget = replica.model.settings, replica.budget
+    settings, budget = replica.model.settings, replica.budget.lending(replica.model.stored_bytes)
     feedback, undo = (page_number(now - DAY * d) for d in (settings.feedback_window_days, settings.undo_window_days))
     return [
-        Append(schema.RECEIPTS, [], budget.receipts, feedback),
-        Append(schema.VOTES, [], budget.votes, undo),
+        # A receipt must not outlive its event's votes, or the same label could be learned a second time.
+        Append(schema.RECEIPTS, [], budget.receipts, max(feedback, replica.journal(schema.VOTES, "trimmed"))),
+        Append(schema.VOTES, [], budget.votes, min(feedback, undo)),
         Append(schema.LESSONS, [], budget.lessons, undo),
         Append(schema.REJECTS, [], REJECT_BYTES, feedback),
     ]

@@ -9,9 +9,10 @@ from streamnb.engine.engine import Engine
 from streamnb.engine.pruning import prune
 from streamnb.engine.records import trims
 from streamnb.engine.waiting import Ballot
-from streamnb.store.protocol import Commit
+from streamnb.store.protocol import Append, Commit
 
 SERIES_MINUTES = 24 * 60
+MINUTE_BYTES, MINUTE_CLASS_BYTES = 600, 350  # about what Redis takes for a minute's counters
 MOST_DUE = 5_000
 
 
@@ -20,11 +21,14 @@ class Upkeep:
         self._engine = engine
         self._horizon = 0.0  # every event written before this time has been served
         self._goal: tuple[float, dict[str, int]] | None = None
+        self._loads = 0
 
     def due(self, is_mine: Callable[[str], bool]) -> list[Ballot]:
         """Waiting feedback, from the caller's sources, whose event has come or will not come."""
         engine, now = self._engine, self._engine.clock()
         engine.replica.sync()
+        if engine.replica.loads != self._loads:  # the store may have gone back to before those events
+            self._loads, self._horizon, self._goal = engine.replica.loads, 0.0, None
         waiting, patience = engine.replica.waiting, engine.replica.model.settings.feedback_wait_seconds
         mine = {key for key in {ballot.source for ballot in waiting} if is_mine(engine.recall.source(key) or "")}
         if not mine:
@@ -49,16 +53,17 @@ class Upkeep:
         if replica.model.stored_bytes > replica.budget.features:
             prune(engine.store, replica)
         (minutes,) = engine.store.tables(schema.MINUTES)
-        kept = min(
-            SERIES_MINUTES, max(stats.RECENT_MINUTES, replica.budget.series // (600 + 200 * len(replica.model.labels)))
-        )
-        old = [minute for minute in minutes if int(minute) < now - 60 * kept]
+        fit = replica.budget.series // (MINUTE_BYTES + MINUTE_CLASS_BYTES * len(replica.model.labels))
+        oldest_first = sorted(minutes, key=int)
+        old = [
+            m for at, m in enumerate(oldest_first) if int(m) < now - 60 * SERIES_MINUTES or len(minutes) - at > fit + 1
+        ]
         commit = Commit([(schema.MODEL, b"recipe", replica.about[b"recipe"])], frees_memory=True)
         commit.drops += [schema.QUALITY, *(schema.SERIES + minute.decode() for minute in old)]
         commit.deletes.append((schema.MINUTES, old))
         commit.put(schema.QUALITY, stats.quality_table(engine.store, now))
         commit.put(schema.STATS, {"budget_bytes": sum(replica.budget)})
-        commit.appends += trims(replica, now)
+        commit.appends += [*trims(replica, now), Append(schema.CHANGES, [], replica.budget.changes)]
         engine.store.commit(commit)
 
     def _advance_horizon(self, now: float) -> None:
