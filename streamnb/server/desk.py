@@ -47,6 +47,7 @@ class Desk:
     def __init__(self, config: Config) -> None:
         self.config, self.receipts = config, Receipts()
         self._service = Service(config)
+        self._service.refresh()
         self.log, is_private = self._service.log, config.store == MEMORY
         self.log.ensure([config.topics.direct, config.topics.outcomes])
         self.store = self._service.store if is_private else open_store(config)  # for reading, from any thread

@@ -83,7 +83,7 @@ class _Connection(HttpToolsProtocol):
     def _look(self, scope_then: Any) -> None:
         cycle = self.cycle
         is_our_turn = cycle and cycle.scope is self.scope and not cycle.more_body and not cycle.response_started
-        if self.scope is scope_then and not is_our_turn:
+        if self.scope is scope_then and (self.flow.write_paused or not is_our_turn):
             self.transport.abort()
         else:
             self._watch = self.loop.call_later(PATIENCE_SECONDS, self._look, self.scope)

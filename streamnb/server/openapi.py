@@ -31,6 +31,11 @@ def describe(models: list[str], generated: Json, *, has_token: bool) -> Json:
     event, prediction, outcome, queued, reject, problem, health = references
     for internal in ("parsed_mail", "retract"):
         del schemas["Event"]["properties"][internal]
+    needs = {"text": "string", "features": "object", "mail": "string", "mail_base64": "string"}
+    schemas["Event"]["anyOf"] = [
+        *({"required": [name], "properties": {name: {"type": kind}}} for name, kind in needs.items()),
+        *({"required": ["id", vote]} for vote in ("label", "forget")),
+    ]
     del schemas["Mail"], schemas["Retraction"]
     schemas |= generated.get("components", {}).get("schemas", {})
     model = {"name": "model", "in": "path", "required": True, "schema": {"type": "string", "enum": models}}

@@ -10,6 +10,7 @@ from collections import Counter, deque
 from itertools import islice
 
 from streamnb import schema
+from streamnb.engine import counters
 from streamnb.results import Prediction, Result
 from streamnb.service import Service
 from streamnb.store.protocol import Commit
@@ -51,7 +52,7 @@ class Receipts:
             with self._lock:
                 batch = list(islice(self._queue, BATCH))
             records = [entry[0] for entry in batch]
-            for answered in service.answer(records):
+            for answered in service.answer(records, [entry[1:] for entry in batch]):
                 woken += [answered.results[at] for at in (answered.records < 0).nonzero()[0].tolist()]
             with self._lock:
                 for _ in batch:
@@ -69,10 +70,7 @@ class Receipts:
             names = ["predictions"] + ["unsure"] * unsure + [f"predicted:{label}"] * (label is not None)
             totals.update(dict.fromkeys(names, events))
         commit = Commit(guards=[(schema.MODEL, b"recipe", service.engine.replica.about[b"recipe"])])
-        minute = str(int(time.time() // 60 * 60))
-        for name, amount in totals.items():
-            commit.increments[schema.STATS, name] = commit.increments[schema.SERIES + minute, name] = amount
-        commit.put(schema.MINUTES, {minute: 1})
+        counters.add(commit, totals, time.time())
         service.store.commit(commit)
         with self._lock:
             self._counted -= counted

@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from streamnb.mail.stamp import in_brief, stamp, verdict_headers
+from streamnb.mail.stamp import stamp, verdict_headers
 from streamnb.results import Prediction
 
 SPAM, HAM = "spam", "ham"
@@ -84,16 +84,16 @@ def check_size(size: int) -> None:
 
 
 def score(prediction: Prediction) -> float:
-    """5 plus the log-odds of spam. Some clients look only at the score, so it stays under 5 unless spam is sure."""
+    """5 plus the log-odds of spam. Some clients look only at the score, so it reaches 5 only with that verdict."""
     if SPAM not in prediction.scores:
         return 0.0
-    lowest, highest = (THRESHOLD, HIGHEST) if _is_spam(prediction) else (LOWEST, THRESHOLD - 0.1)
+    lowest, highest = (THRESHOLD, HIGHEST) if prediction.label == SPAM else (LOWEST, THRESHOLD - 0.1)
     return round(min(max(THRESHOLD + prediction.scores[SPAM], lowest), highest), 1) + 0.0  # never -0.0
 
 
 def verdict(request: Request, message: bytes, prediction: Prediction) -> bytes:
     """The answer to any method that classifies."""
-    is_spam, points = _is_spam(prediction), score(prediction)
+    is_spam, points = prediction.label == SPAM, score(prediction)
     headers = [f"Spam: {is_spam} ; {points} / {THRESHOLD}"]
     if request.method == "CHECK":
         return answer(headers)
@@ -115,10 +115,6 @@ def answer(headers: list[str], body: bytes = b"") -> bytes:
     return "\r\n".join(["SPAMD/1.1 0 EX_OK", *headers, "", ""]).encode() + body
 
 
-def _is_spam(prediction: Prediction) -> bool:
-    return in_brief(prediction)[0] == SPAM
-
-
 def _symbols(prediction: Prediction) -> list[str]:
     if prediction.label is None:
         return ["STREAMNB_UNTRAINED"]
@@ -126,9 +122,10 @@ def _symbols(prediction: Prediction) -> list[str]:
 
 
 def _mail_headers(prediction: Prediction) -> dict[str, str]:
-    is_spam, points = _is_spam(prediction), score(prediction)
+    is_spam, points = prediction.label == SPAM, score(prediction)
     tests = ",".join(_symbols(prediction))
     return verdict_headers(prediction) | {
+        "X-Spam-Flag": "YES" if is_spam else "NO",
         "X-Spam-Level": "*" * min(50, int(points)),
         "X-Spam-Status": f"{'Yes' if is_spam else 'No'}, score={points} required={THRESHOLD} tests={tests}",
     }
