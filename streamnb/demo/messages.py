@@ -26,7 +26,7 @@ def messages(seed: int = 0) -> Iterator[tuple[str, str]]:
     for number in itertools.count():
         (label,) = rng.choices(labels, SHARES)
         is_posing = label == "spam" and number % CYCLE in CAMPAIGN
-        strays = 0.6 if is_posing else 0.1
+        strays = 0.9 if is_posing else 0.1
         sources = [rng.choice(labels[:3]) if rng.random() < strays else label for _ in range(rng.randint(2, 4))]
         parts = [rng.choice(phrases[source]) for source in sources] + rng.sample(NEUTRAL.split("|"), rng.randint(0, 2))
         rng.shuffle(parts)

@@ -26,7 +26,7 @@ def show(streams: Sequence[Stream], flags: dict[str, Any], *, serve: bool | None
     with tempfile.TemporaryDirectory(prefix="streamnb-demo-") as folder:
         plays = [(stream, own_config(stream, flags, Path(folder))) for stream in streams]
         _console.print("Each event goes through the log to a worker, which classifies it and then learns its label.")
-        _console.print("The first run of each kind compiles its kernels, in under a minute.", style="dim")
+        _console.print("Kernels compile on first use, which can take a minute. Later runs start at once.", style="dim")
         for stream, config in plays:
             with progress(stream.name, stream.size) as advance:
                 stats = play(stream, config, advance)
@@ -44,7 +44,7 @@ def summary(stats: dict[str, Any]) -> Iterator[str]:
     quality, classes = stats["quality"], len(stats["classes"])
     yield f"{stats['predictions']:,} events, {classes:,} classes, {stats['features']:,} features, kind {stats['kind']}"
     if stats["missing"]:
-        yield stats["missing"] + " (a table's labels are in --label-column)" * (not classes)
+        yield stats["missing"]
     if quality["judged"]:
         largest = max(sum(row.values()) for row in stats["confusion"].values()) / quality["judged"]
         yield (

@@ -13,7 +13,7 @@ from streamnb.service import Service
 from streamnb.stats import read_stats
 
 Look = Callable[[str, Callable[[Service], Any]], Awaitable[Any]]
-REST, LONGEST_REST = 10, 30.0  # a part rests ten times as long as it worked, up to so many seconds
+REST, SLOWEST = 10, 6  # a part rests ten times as long as it worked, up to six times its usual period
 PATIENCE_SECONDS = 0.5
 
 
@@ -38,7 +38,7 @@ class Part:
         except Exception as error:  # for whoever asks next
             self.error, self._due = error, start + min(self._every, 1)
         else:
-            self._due = start + max(self._every, min(REST * (time.monotonic() - start), LONGEST_REST))
+            self._due = start + max(self._every, min(REST * (time.monotonic() - start), SLOWEST * self._every))
 
 
 class Overview:

@@ -13,7 +13,8 @@ from streamnb.model.model import Model
 from streamnb.model.state import CLASS, COUNT
 
 SLICE_CELLS = 50_000
-FEATURES, CANDIDATES, CURVES = 8, 40, 6
+FEATURES, CANDIDATES, CURVES = 8, 100, 6
+_REPEATS_A_WORD = re.compile(r"[^=~]*[ *][^=~]*")  # the auto kind's pairs and stems
 _BIN = re.compile(r"~-?2\^\(.*\)\Z")
 
 
@@ -56,7 +57,7 @@ class Telling:
         ranks = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
         chosen = order[(ranks < CANDIDATES) & (scores[order] > 0)]
         for at, name in zip(chosen.tolist(), _names(model, owners[chosen]), strict=True):
-            if not (model.recipe.kind == "auto" and name.endswith("*")):  # a stem only repeats its word
+            if not (model.recipe.kind == "auto" and _REPEATS_A_WORD.fullmatch(name)):
                 feature = {"feature": name, "ratio": float(ratios[at]), "count": float(counts[at])}
                 self._features[model.labels[labels[at]]].append(feature | {"score": float(scores[at])})
         for found in self._features.values():

@@ -12,7 +12,8 @@ export class Refusal extends Error {
 
 export const token = {
   get: () => sessionStorage.getItem("token"),
-  set: (value) => sessionStorage.setItem("token", value),
+  // A header cannot carry other characters, and no token has them, so let the server refuse it.
+  set: (value) => sessionStorage.setItem("token", value.replace(/[^!-~]/g, "?")),
 };
 
 export async function call(path, body) {

@@ -88,7 +88,7 @@ const Charts = (() => {
   function draw(element, chart) {
     const { series, xLabel, yLabel, xDomain, yDomain, xFormat = "count", yFormat = "count", diagonal } = chart.options;
     const { stacked, marks = [], height = 220, legend = true, yAxis = true } = chart.options;
-    const width = (chart.width = element.clientWidth) || 640;
+    const width = Math.max(160, (chart.width = element.clientWidth) || 640);
     const drawn = layers(series, stacked);
     const points = drawn.flatMap((layer) => layer.points);
     const heights = points.map((point) => point[1]).filter((value) => value !== null);

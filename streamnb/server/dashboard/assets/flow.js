@@ -1,6 +1,6 @@
 // Whether it works: throughput, classes, partitions, memory and rejects.
 
-import { bars, blank, bytes, count, duration, html, largestFirst, own, percent, plot, plural, show, sum } from "./parts.js";
+import { bars, blank, bytes, count, duration, html, largestFirst, name, own, percent, plot, plural, show, sum, track } from "./parts.js";
 import { isStalled } from "./verdicts.js";
 
 const MEMORY_PARTS = { features: "features", lessons: "undo records", votes: "votes", receipts: "receipts", changes: "change log" };
@@ -16,17 +16,15 @@ export function showThroughput(spans, palette) {
 export function showClasses({ stats }, palette) {
   const { predicted, classes, quality } = stats;
   const total = sum(Object.values(predicted));
-  const rows = largestFirst({ ...Object.fromEntries(Object.keys(classes).map((label) => [label, 0])), ...predicted }).map(([label, size]) => ({
-    label,
-    size,
-    color: palette.of(label),
-    value: `${count(size)} · ${percent(size / total)}`,
-    hint: `${plural(own(classes, label) ?? 0, "event")} in the counts`,
-  }));
-  const ratios = (measure) =>
-    bars(rows.map(({ label, color }) => ({ label, color, size: own(quality[measure], label) ?? 0, value: percent(own(quality[measure], label)) })), 1);
-  const measures = quality.judged ? [html("h4", {}, "Recall: how much of each class is found"), ratios("recall"), html("h4", {}, "Precision: how often each verdict is right"), ratios("precision")] : [];
-  show("classes", total ? [bars(rows), ...measures] : blank("No verdicts yet."));
+  const ranked = largestFirst({ ...Object.fromEntries(Object.keys(classes).map((label) => [label, 0])), ...predicted });
+  const rows = ranked.flatMap(([label, size]) => {
+    const meter = (share, words, hint) => html("span", { class: "value" }, words, track(share, palette.of(label), hint));
+    const measures = [quality.recall, quality.precision].map((ratios) => own(ratios, label));
+    const hint = `${percent(size / total)} of verdicts; ${plural(own(classes, label) ?? 0, "event")} in the counts`;
+    return [name(label), meter(size / ranked[0][1], count(size), hint), ...measures.map((share) => meter(share, percent(share)))];
+  });
+  const headings = ["", "predicted", "recall", "precision"].map((words) => html("b", {}, words));
+  show("classes", total ? html("div", { class: "meters" }, headings, rows) : blank("No verdicts yet."));
 }
 
 export function showPartitions(view, history) {
@@ -38,7 +36,7 @@ export function showPartitions(view, history) {
     label: partition.source.replace(`streamnb.${stats.model}.`, ""),
     size: partition.lag,
     color: isStalled(partition, view, history) ? "bad" : 0,
-    value: `${count(partition.lag)} · ${partition.committed ? `${duration(now - partition.committed)} ago` : "never"}`,
+    value: `${count(partition.lag)} behind · ${partition.committed ? `${duration(now - partition.committed)} ago` : "never"}`,
     hint: `read up to offset ${partition.offset}`,
   }));
   show("partitions", bars(rows, Math.max(1000, ...rows.map((row) => row.size))));

@@ -3,11 +3,17 @@
 export const { html, svg } = Charts;
 export const byId = (id) => document.getElementById(id);
 export const count = Charts.formats.count;
-export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const name = (text) => html("bdi", { class: "name", title: text }, text);
 export const blank = (words) => html("p", { class: "blank" }, words);
+
+/** Never rounds to none or all. */
+export function percent(share) {
+  if (!Number.isFinite(share)) return "–";
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return share > 0.999 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(share % 1 ? 1 : 0)}%`;
+}
 
 /** The value under a label, which may well be "constructor". */
 export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
@@ -48,13 +54,19 @@ export class Palette {
   }
 }
 
+export function track(share, color, hint = "") {
+  const bar = html("i");
+  bar.style.width = `${100 * share || 0}%`;
+  return html("span", { class: `track ${Charts.color(color)}`, title: hint }, bar);
+}
+
 /** Rows of {label, size, value, color, hint}. A size of `full` fills the track. */
 export function bars(rows, full = Math.max(...rows.map((row) => row.size))) {
-  const cells = rows.flatMap(({ label, size, value, color, hint = "" }) => {
-    const bar = html("i");
-    bar.style.width = `${full > 0 ? (100 * size) / full : 0}%`;
-    return [name(label), html("span", { class: `track ${Charts.color(color)}`, title: hint }, bar), html("span", { class: "value" }, value)];
-  });
+  const cells = rows.flatMap(({ label, size, value, color, hint }) => [
+    name(label),
+    track(size / full, color, hint),
+    html("span", { class: "value" }, value),
+  ]);
   return html("div", { class: "bars" }, cells);
 }
 
@@ -68,6 +80,7 @@ export function show(id, content, subtitle) {
 
 /** Put a line chart in a card, or some words while it has no point. */
 export function plot(id, options, otherwise) {
+  if (options.subtitle) byId(id).querySelector("p").textContent = options.subtitle;
   if (!options.series.some((one) => one.points.some(([, y]) => Number.isFinite(y)))) return show(id, blank(otherwise));
   const body = byId(id).lastElementChild;
   if (!body.firstChild?.classList.contains("chart")) body.replaceChildren(html("div"));

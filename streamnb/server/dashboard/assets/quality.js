@@ -10,11 +10,17 @@ const accuracyDomain = (points) => [points.some(([, y]) => y !== null && y < 0.9
 const ratios = (spans, above, below, scale) =>
   spans.map((span) => [span.time, span[below] > 0 ? scale * Math.max(0, span[above] / span[below]) : null]);
 
-export function showAccuracy(spans, { stats }) {
-  const points = ratios(spans, "right", "judged", 1);
-  const series = [{ name: "verdicts that were right", color: "good", points }];
-  const otherwise = !stats.quality.judged ? NO_LABELS : spans.length ? "No fair labels in this range." : "Measuring…";
-  plot("accuracy", { series, area: true, xFormat: "time", yFormat: "percent", yDomain: accuracyDomain(points) }, otherwise);
+export function showAccuracy(spans, { stats, drift }) {
+  const isTimed = spans.some((span) => span.judged > 0) || !drift?.points.length;
+  // The drift's blocks are all of one size, so their running mean is the accuracy so far.
+  const soFar = (blocks) => blocks.map(([judged], at) => [judged, sum(blocks.slice(0, at + 1).map((block) => block[1])) / (at + 1)]);
+  const points = isTimed ? ratios(spans, "right", "judged", 1) : soFar(drift.points);
+  const series = [{ name: isTimed ? "verdicts that were right" : "right so far", color: "good", points }];
+  const axis = isTimed
+    ? { xFormat: "time", subtitle: "Fair labels only: reported mistakes are a biased sample" }
+    : { xLabel: "fair labels", subtitle: "No fair labels in this range, so over the last ones" };
+  const otherwise = stats.quality.judged ? "No fair labels in this range." : NO_LABELS;
+  plot("accuracy", { series, ...axis, area: true, yFormat: "percent", yDomain: accuracyDomain(points) }, otherwise);
 }
 
 export function showCorrections(spans) {
@@ -45,7 +51,7 @@ export function showCalibration({ calibration }) {
   const points = calibration.map((band) => [band.confidence, band.accuracy]);
   const radii = calibration.map((band) => 2.5 + 5 * Math.sqrt(band.judged / most));
   const low = Math.floor(10 * Math.min(0.5, ...points.flat())) / 10;
-  const series = [{ name: "how often it was right; a larger dot has more labels", points, radii }];
+  const series = [{ name: "how often it was right", points, radii }];
   const axes = { xLabel: "probability given", xFormat: "percent", yFormat: "percent", xDomain: [low, 1], yDomain: [low, 1] };
   plot("calibration", { series, ...axes, diagonal: true, height: 270 }, NO_LABELS);
 }
@@ -61,7 +67,8 @@ export function showConfusion({ stats }) {
   if (!all.length) return show("confusion", blank(NO_LABELS));
   const what = isFair ? "Rows are fair labels, columns the verdicts served" : "Reports only (rows), so mistakes are over-represented";
   const cut = all.length > LARGEST_MATRIX ? `; the ${LARGEST_MATRIX} largest classes` : "";
-  show("confusion", heatMap(matrix, all.slice(0, LARGEST_MATRIX), sizes, byId("confusion").lastElementChild.clientWidth), what + cut);
+  const width = Math.max(240, byId("confusion").lastElementChild.clientWidth);
+  show("confusion", heatMap(matrix, all.slice(0, LARGEST_MATRIX), sizes, width), what + cut);
 }
 
 /** A cell's depth is its share of the row. Names and figures show where there is room, and always on pointing. */
@@ -84,7 +91,7 @@ function heatMap(matrix, labels, sizes, width) {
         "g",
         { class: `${Charts.color(truth === verdict ? 0 : "bad")} ${share > 0.5 ? "deep" : ""}` },
         svg("title", {}, `${truth} called ${verdict}: ${count(events)} (${percent(share)})`),
-        svg("rect", { x: x + gap / 2, y: y + gap / 2, width: wide - gap, height: tall - gap, rx: 2 * gap, opacity: 0.1 + 0.9 * Math.sqrt(share) }),
+        svg("rect", { x: x + gap / 2, y: y + gap / 2, width: wide - gap, height: tall - gap, rx: 2 * gap, opacity: (labels.length > 20 ? 0.35 : 0.06) + share ** 0.6 }),
         tall >= 60 ? [figure(percent(share), 0, "large"), figure(count(events), 18, "")] : tall >= 18 && wide >= 28 && figure(count(events), 4, ""),
       );
     }),

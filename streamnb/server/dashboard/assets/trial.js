@@ -1,7 +1,7 @@
 // The box that classifies pasted text, shows why, and takes a label for it.
 
 import { call } from "./api.js";
-import { bars, byId, featureName, html, largestFirst, name, percent } from "./parts.js";
+import { bars, blank, byId, featureName, html, largestFirst, name, percent } from "./parts.js";
 
 const MOST_BUTTONS = 6;
 const OUTCOMES = {
@@ -37,7 +37,7 @@ export class Trial {
 
   #clear() {
     this.#event = null;
-    byId("answer").replaceChildren();
+    byId("answer").replaceChildren(blank("The verdict appears here, with its reasons. If it is wrong, mark it, and the model learns."));
     byId("mark").hidden = true;
     this.#note("");
   }

@@ -45,6 +45,7 @@ function right({ now, stats, drift }, quality) {
   if (quality.judged < FEWEST_LABELS) {
     return ["idle", "Too few fair labels to say", "Accuracy needs labels that come with their event, or feedback_complete."];
   }
+  if (quality !== stats.recent_quality) return ["idle", "Too few recent labels to say", `These figures are over all time, and ${against}.`];
   if (change?.fell && now - change.time < DRIFT_NEWS_SECONDS && drift.estimate < change.before - 0.01) {
     return ["warn", "Accuracy has dropped", `From ${percent(change.before)} to ${percent(drift.estimate)}, ${duration(now - change.time)} ago.`];
   }
