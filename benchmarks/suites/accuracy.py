@@ -2,13 +2,14 @@
 
 The first 500 events of a stream are not counted. The best peer's figures are those of the data folder's peers.json,
 and a group's ratio is the geometric mean. Vowpal Wabbit runs here, on the same events and the same flipped labels:
-logistic loss, 22 bits, words and word pairs. It reads the text that our own mail reader has decoded, and the headers.
+logistic loss, 22 bits, each word and word pair once, from the headers and text that our own mail reader has decoded.
 """
 
 import json
 import random
 import re
 from collections import defaultdict
+from itertools import pairwise
 from statistics import geometric_mean
 
 import numpy as np
@@ -99,17 +100,16 @@ def _with_corrections(events):
 
 
 def _wabbit_line(record):
-    def words(text):
-        return " ".join(re.findall(r"\w+", text.lower()))
-
+    """Of the ways tried, this one gave Vowpal Wabbit the fewest errors; its own --ngram on raw mail gave the most."""
     event = decode(record)
-    if not (mail := event.parsed_mail):
-        return f"|text {words(event.text)}"
-    return f"|text {words(mail.text)} |head {words(' '.join([*mail.headers.values(), *mail.links]))}"
+    mail = event.parsed_mail
+    text = " ".join([*mail.headers.values(), mail.text, *mail.links]) if mail else event.text
+    words = re.findall(r"\w+|[^\w\s|:]", text[:6000].lower())
+    return "|text " + " ".join(dict.fromkeys([*words, *map("~".join, pairwise(words))]))
 
 
 def _wabbit(lines, labels, *, mistakes_only=False):
-    model, verdicts = Workspace("--loss_function logistic -b 22 --ngram 2 --quiet"), []
+    model, verdicts = Workspace("--loss_function logistic -b 22 --quiet"), []
     for at, (line, label) in enumerate(zip(lines, labels, strict=True)):
         example = model.parse(f"{1 if label == 'spam' else -1} {line}")
         verdicts.append("spam" if model.predict(example) > 0 else "ham")

@@ -1,7 +1,8 @@
 """The mail commands beside bogofilter in bulk mode (-M), whole processes by the clock, each on a file of its own.
 
-Both learn the spamassassin stream as two mbox files, ham and then spam, and classify it as one. The larger corpus is
-that stream several times over, each copy with a Message-ID and a word of its own. Redis is measured on a new server.
+Both learn the spamassassin stream as two mbox files, ham and spam, and classify it as one. bogofilter takes a command
+for each label; we take one for both, and in a row of its own one for each. The larger corpus is that stream several
+times over, each copy with a Message-ID and a word of its own. Redis is measured on a new server.
 """
 
 import base64
@@ -26,10 +27,15 @@ def run(bench):
     _seconds([*STREAMNB, "learn", "--label=ham", one / "all", "--store=memory"])  # compiles
     for copies, goal in ((1, 3), (COPIES, None)):
         boxes, count = _mailboxes(bench.folder(), events, copies), copies * len(events)
-        for verb, ours, theirs in (("learn", _we_learn, _they_learn), ("classify", _we_classify, _they_classify)):
-            seconds = bench.medians(partial(ours, boxes, count), partial(theirs, boxes, count))
-            rates = [count / each for each in seconds]
-            bench.report(f"{verb} {count:,} messages", rates[0], "bogofilter", rates[1], unit="a second", at_least=goal)
+        learners = [partial(_we_learn, boxes, _apart(boxes))] if copies == 1 else []
+        learners += partial(_we_learn, boxes, _together(boxes)), partial(_they_learn, boxes)
+        *apart, together, peer = (count / seconds for seconds in bench.medians(*learners))
+        bench.report(f"learn {count:,} messages", together, "bogofilter", peer, unit="a second", at_least=goal)
+        for rate in apart:
+            bench.report("the same with a command for each label", rate, "bogofilter", peer, unit="a second")
+        classifiers = partial(_we_classify, boxes, count), partial(_they_classify, boxes, count)
+        ours, peer = (count / seconds for seconds in bench.medians(*classifiers))
+        bench.report(f"classify {count:,} messages", ours, "bogofilter", peer, unit="a second", at_least=goal)
         if copies == 1:
             _start_up(bench, boxes, one / "all")
             _memory(bench, events, boxes)
@@ -52,7 +58,8 @@ def _memory(bench, events, boxes):
     stream.write_text("".join(json.dumps(event) + "\n" for event in events))
     for measure, goal, commands in (
         ("the stream", 16, [["run", stream]]),
-        ("learning the two mbox files", None, [["learn", f"--label={label}", boxes / label] for label in LABELS]),
+        ("learning the mbox files", 16, _together(boxes)),
+        ("learning them with a command for each label", None, _apart(boxes)),
     ):
         with Redis() as server:
             for command in commands:
@@ -61,12 +68,20 @@ def _memory(bench, events, boxes):
         bench.report(f"Redis used_memory after {measure}", used / 1e6, unit="MB", at_most=goal)
 
 
-def _we_learn(boxes, _):
+def _together(boxes):
+    return [["learn", "--label=ham", boxes / "ham", f"--also=spam={boxes / 'spam'}"]]
+
+
+def _apart(boxes):
+    return [["learn", f"--label={label}", boxes / label] for label in LABELS]
+
+
+def _we_learn(boxes, commands):
     store = _emptied(boxes / "ours") / "model.db"
-    return sum(_seconds([*STREAMNB, "learn", f"--label={name}", boxes / name, f"--store={store}"]) for name in LABELS)
+    return sum(_seconds([*STREAMNB, *command, f"--store={store}"]) for command in commands)
 
 
-def _they_learn(boxes, _):
+def _they_learn(boxes):
     _emptied(boxes / "theirs")
     return sum(_seconds([*_bogofilter(boxes), flag, "-I", boxes / name]) for name, flag in LABELS.items())
 

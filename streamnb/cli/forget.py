@@ -70,7 +70,7 @@ def forget(
 
 
 def _forget_mail(config: Config, paths: list[Path], by: str | None, dry_run: bool, as_json: bool) -> None:
-    with mail_from(paths, forget=True, by=by) as batches:
+    with mail_from([(path, None) for path in paths], forget=True, by=by) as batches:
         if dry_run:
             ids = [id for batch in batches for id in batch.ids]
         else:

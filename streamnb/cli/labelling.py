@@ -1,5 +1,6 @@
 """What `learn` and `forget` share: reading mail with progress, casting votes, and saying what came of them."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from typer import Option
 
-from streamnb.cli.terminal import progress, size_of, write
+from streamnb.cli.terminal import progress, write
 from streamnb.config import Config
 from streamnb.errors import StreamnbError
 from streamnb.results import Reject
@@ -24,15 +25,18 @@ STANDARD_INPUT = Path("-")
 
 
 @contextmanager
-def mail_from(paths: Sequence[Path], *, show_progress: bool = True, **vote: Any) -> Iterator[Iterator["Letters"]]:
-    from streamnb.mail.reading import read
+def mail_from(
+    labelled: Sequence[tuple[Path, str | None]], *, show_progress: bool = True, **vote: Any
+) -> Iterator[Iterator["Letters"]]:
+    from streamnb.mail.boxes import stored_bytes
+    from streamnb.mail.reading import Box, read
 
-    for path in paths:  # before anything is learned
-        if path != STANDARD_INPUT and not path.exists():
-            raise StreamnbError(f"there is no {path}; name a message, an mbox file, a Maildir, or - for standard input")
-    sizes = [size_of(path) or 0 for path in paths]
-    total = sum(sizes) if all(sizes) else None
-    with read(paths, **vote) as batches, progress("mail", total, "messages", show=show_progress) as advance:
+    for path, _ in labelled:  # before anything is learned
+        if path != STANDARD_INPUT and not os.path.exists(path):
+            raise StreamnbError(f"cannot find {path}; name a message, an mbox, a Maildir, or - for standard input")
+    boxes = [Box(path, label, stored_bytes(path)) for path, label in labelled]
+    total = sum(box.size for box in boxes) or None
+    with read(boxes, **vote) as batches, progress("mail", total, "messages", show=show_progress) as advance:
 
         def advancing() -> Iterator["Letters"]:
             for batch in batches:

@@ -2,6 +2,7 @@
 
 import functools
 import getpass
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -35,6 +36,10 @@ def learn(
     config: Config,
     label: Annotated[str, Option("--label", help="Such as spam or ham.", metavar="LABEL")],
     paths: Paths = None,
+    also: Annotated[
+        list[str] | None,
+        Option(help="Mail with another label, learned in turns: the best way to start a model.", metavar="LABEL=PATH"),
+    ] = None,
     by: Annotated[str | None, Option(help="Who says so. Default: your login name.", metavar="NAME")] = None,
     as_json: Json = False,
 ) -> None:
@@ -42,10 +47,21 @@ def learn(
     from streamnb.events import Event, decode
 
     by = by or _login_name()
-    decode(msgspec.json.encode(Event("any", label, by)))  # refuse now what the engine would reject
-    with mail_from(paths or [STANDARD_INPUT], label=label, by=by) as batches:
+    labelled = [*((path, label) for path in paths or [STANDARD_INPUT]), *map(_labelled_path, also or [])]
+    if sum(path == STANDARD_INPUT for path, _ in labelled) > 1:
+        raise typer.BadParameter("standard input can be read only once")
+    for each in {each for _, each in labelled}:
+        decode(msgspec.json.encode(Event("any", each, by)))  # refuse now what the engine would reject
+    with mail_from(labelled, by=by) as batches:
         summary = cast(config, ((batch.ids, batch.records) for batch in batches))
     summarise(config, "message", summary, as_json=as_json)
+
+
+def _labelled_path(given: str) -> tuple[Path, str]:
+    label, _, path = given.partition("=")
+    if not (label and path):
+        raise typer.BadParameter("write --also LABEL=PATH, such as --also spam=junk.mbox")
+    return Path(os.path.expanduser(path)), label  # not every shell expands a ~ after =
 
 
 def _login_name() -> str:
@@ -86,9 +102,9 @@ def classify(
         return
     config, count, last = model_config(**options), 0, None
     with (
-        nullcontext(letters([(str(paths[0]), _whole(paths[0]))]))
+        nullcontext(letters([(str(paths[0]), _whole(paths[0]), None)]))
         if single
-        else mail_from(paths, show_progress=not sys.stdout.isatty())
+        else mail_from([(path, None) for path in paths], show_progress=not sys.stdout.isatty())
     ) as batches:
         for names, predictions in _classified(config, batches, explain=explain):
             say(*map(_as_json if as_json else _as_text, names, predictions))
@@ -150,7 +166,7 @@ def _pass_through(raw: bytes, options: dict[str, Any]) -> None:
 def _stamped(raw: bytes, options: dict[str, Any]) -> Iterator[bytes]:
     from streamnb.mail.reading import letters
 
-    for _, (prediction,) in _classified(model_config(**options), letters([("", raw)])):
+    for _, (prediction,) in _classified(model_config(**options), letters([("", raw, None)])):
         yield stamp(raw, verdict_headers(prediction))
 
 

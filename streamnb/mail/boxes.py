@@ -34,6 +34,16 @@ def messages(path: Path) -> Iterator[tuple[str, bytes]]:
         raise StreamnbError(f"cannot read {error.filename or path}: {error.strerror}; check its permissions") from error
 
 
+def stored_bytes(path: Path) -> int:
+    """About how much `messages` will read, or 0 if that cannot be known."""
+    try:
+        folders = [folder for folder in (path, path / "cur", path / "new") if folder.is_dir()]
+        files = [file for folder in folders for file in _files_in(folder)] if folders else [path]
+        return 0 if str(path) == "-" else sum(file.stat().st_size for file in files)
+    except OSError:  # reading will name the cause
+        return 0
+
+
 def _file(path: Path) -> Iterator[tuple[str, bytes]]:
     name = display_name(path)
     with closing(chunks(path)) as source:

@@ -1,9 +1,11 @@
 """Mailboxes as batches of events, read by a second process while the first loads the model and runs it."""
 
+import heapq
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -11,7 +13,6 @@ import msgspec
 
 from streamnb.errors import StreamnbError
 from streamnb.events import Event
-from streamnb.files.shapes import BATCH_BYTES
 from streamnb.mail.boxes import messages
 from streamnb.mail.message import parse
 
@@ -19,8 +20,16 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 T = TypeVar("T")
-BATCHES_AHEAD = 32
+BATCH_BYTES = 4 << 20  # of records: each commit writes the common words again, so few and large ones cost less
+BATCHES_AHEAD = 8
+BULK_BYTES = 1 << 20  # a smaller file is read before another process would have started
 _encode = msgspec.json.Encoder().encode
+
+
+class Box(NamedTuple):
+    path: Path
+    label: str | None
+    size: int  # in bytes, or 0 if unknown
 
 
 class Letters(NamedTuple):
@@ -32,21 +41,21 @@ class Letters(NamedTuple):
     bytes_read: int  # of all messages so far
 
 
-def read(paths: Sequence[Path], **vote: Any) -> AbstractContextManager[Iterator[Letters]]:
-    """Every message of these paths as an event with this `label`, `by` or `forget`. Reading starts on entry."""
-    is_bulk = any(path.is_dir() or (path.is_file() and path.stat().st_size > BATCH_BYTES) for path in paths)
-    if is_bulk and Path("-") not in paths:
-        return in_background(_from_paths, paths, vote)
-    return nullcontext(_from_paths(paths, vote))
+def read(boxes: Sequence[Box], **vote: Any) -> AbstractContextManager[Iterator[Letters]]:
+    """Every message as an event with its box's label and this `by` or `forget`. Reading starts on entry."""
+    if sum(box.size for box in boxes) > BULK_BYTES and all(box.path != Path("-") for box in boxes):
+        return in_background(_from_boxes, boxes, vote)
+    return nullcontext(_from_boxes(boxes, vote))
 
 
-def letters(named: Iterable[tuple[str, bytes]], **vote: Any) -> Iterator[Letters]:
+def letters(named: Iterable[tuple[str, bytes, str | None]], **vote: Any) -> Iterator[Letters]:
+    """From each message's name, bytes and label."""
     names, ids, records, size, bytes_read = [], [], [], 0, 0
-    for name, raw in named:
+    for name, raw, label in named:
         mail = parse(raw)
         names.append(name)
         ids.append(mail.identity)
-        records.append(_encode(Event(mail.identity, parsed_mail=mail, **vote)))
+        records.append(_encode(Event(mail.identity, label, parsed_mail=mail, **vote)))
         size, bytes_read = size + len(records[-1]), bytes_read + len(raw)
         if size >= BATCH_BYTES:
             yield Letters(names, ids, records, bytes_read)
@@ -55,8 +64,19 @@ def letters(named: Iterable[tuple[str, bytes]], **vote: Any) -> Iterator[Letters
         yield Letters(names, ids, records, bytes_read)
 
 
-def _from_paths(paths: Sequence[Path], vote: dict[str, Any]) -> Iterator[Letters]:
-    return letters((message for path in paths for message in messages(path)), **vote)
+def _from_boxes(boxes: Sequence[Box], vote: dict[str, Any]) -> Iterator[Letters]:
+    """The labels take turns so as to end together. A model can then skip what it knows already, as on a stream."""
+
+    def paced(label: str | None) -> Iterator[tuple[float, tuple[str, bytes, str | None]]]:
+        own = [box for box in boxes if box.label == label]
+        size, done = sum(box.size for box in own) or max(1, *(box.size for box in boxes)), 0
+        for box in own:
+            for name, raw in messages(box.path):
+                yield done / size, (name, raw, label)
+                done += len(raw)
+
+    mixed = heapq.merge(*map(paced, dict.fromkeys(box.label for box in boxes)), key=itemgetter(0))
+    return letters(map(itemgetter(1), mixed), **vote)
 
 
 @contextmanager

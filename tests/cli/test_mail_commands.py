@@ -59,6 +59,15 @@ def test_every_source_is_learned_and_the_same_message_only_once(tmp_path):
     assert done.stdout == b"7 messages: 6 learned, 1 duplicate\n"
 
 
+def test_labels_learned_in_turns_leave_out_what_the_model_knows(tmp_path):
+    for label in ("ham", "spam"):
+        (tmp_path / label).write_bytes(mbox(letters(label, 200)))
+    found = outcomes("learn", "--label=ham", "ham", "--also", "spam=spam", cwd=tmp_path)
+    assert found["learned"] + found["confident"] == 400
+    assert found["learned"] < found["confident"]
+    assert command("classify", stdin=typical("spam"), check=False).returncode == 3
+
+
 def test_one_learn_turns_a_verdict_and_forget_restores_the_counts(store):
     raw, before = typical("ham"), counts(store)
     assert verdict(store, raw) == ("ham", 0)
@@ -127,7 +136,7 @@ def test_the_mail_outlives_a_crash_of_the_model(fault, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["learn", "--label=ham", "-", "missing"], "there is no missing"),
+        (["learn", "--label=ham", "-", "missing"], "cannot find missing"),
         (["learn", "--label", "x" * 300], "label"),
         (["learn", "--label=ham", "--kind=gaussian"], "takes numbers"),
     ],
