@@ -117,4 +117,4 @@ def test_it_works_from_a_wheel_outside_the_checkout(tmp_path):
         for asset in (ROOT / "streamnb/server/dashboard/assets").iterdir():
             assert web.get(f"/assets/{asset.name}").content == asset.read_bytes()
         assert web.get("/v1/models/segments/overview").json()["stats"]["kind"] == "gaussian"
-        wait_until(lambda: stats(url, "messages")["predictions"] > 6000, "events to flow")
+        wait_until(lambda: stats(url, "generated")["predictions"] > 6000, "events to flow")

@@ -33,7 +33,7 @@ class Stream(Protocol):
 class Generated:
     """Most messages come with their label. Of the rest, some wrong verdicts are reported, as people would."""
 
-    name, about = "messages", "generated text, not real mail"
+    name, about = "generated", "made-up messages, not real mail"
     kind: KindName | None = None
     size: int | None = 6000
 

@@ -88,6 +88,6 @@ def _best(found: list[dict[str, Any]], most: int) -> list[dict[str, Any]]:
 
 
 def _distinct(ranked: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A number has bins of several widths, and only its best is shown."""
-    best = {_BIN.sub("", one["feature"]): one for one in reversed(ranked)}
+    """A number has bins of several widths, and only its best is shown; of equals, the last, which is the narrowest."""
+    best = {_BIN.sub("", one["feature"]): one for one in sorted(ranked, key=lambda one: one["score"])}
     return _best(list(best.values()), FEATURES)

@@ -17,12 +17,21 @@ export const token = {
 };
 
 export async function call(path, body) {
-  const headers = { ...(token.get() && { Authorization: `Bearer ${token.get()}` }), ...(body && { "Content-Type": "application/json" }) };
-  const request = { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT) };
+  const headers = {
+    ...(token.get() && { Authorization: `Bearer ${token.get()}` }),
+    ...(body && { "Content-Type": "application/json" }),
+  };
+  const request = {
+    method: body ? "POST" : "GET",
+    headers,
+    body: JSON.stringify(body),
+    signal: AbortSignal.timeout(TIMEOUT),
+  };
   const response = await fetch(`v1/${path}`, request).catch(() => {
     throw new Refusal(0, "The server does not answer");
   });
   const answer = await response.json().catch(() => null);
-  if (!response.ok || !answer) throw new Refusal(response.status, answer?.detail ?? `The server answered ${response.status}`);
+  if (!response.ok || !answer)
+    throw new Refusal(response.status, answer?.detail ?? `The server answered ${response.status}`);
   return answer;
 }

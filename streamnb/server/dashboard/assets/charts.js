@@ -11,8 +11,10 @@ const Charts = (() => {
   // Each takes a value and, on an axis, the step between ticks. A time is in seconds since 1970.
   const formats = {
     percent: (value, step) => `${+(100 * value).toFixed(step < 0.001 ? 2 : 1)}%`,
-    count: (value) => (Math.abs(value) < 10000 ? plain.format(+value.toPrecision(value < 100 ? 3 : 4)) : compact.format(value)),
-    number: (value) => (value && (Math.abs(value) >= 1e6 || Math.abs(value) < 1e-3) ? value.toExponential(1) : plain.format(value)),
+    count: (value) =>
+      Math.abs(value) < 10000 ? plain.format(+value.toPrecision(value < 100 ? 3 : 4)) : compact.format(value),
+    number: (value) =>
+      value && (Math.abs(value) >= 1e6 || Math.abs(value) < 1e-3) ? value.toExponential(1) : plain.format(value),
     time: (value, step) =>
       step >= 86400
         ? new Date(value * 1000).toLocaleDateString("en-GB", { day: "numeric", month: "short" })
@@ -43,12 +45,17 @@ const Charts = (() => {
     const [from, to] = domain ?? [];
     let low = from ?? values.reduce((a, b) => Math.min(a, b), values[0] ?? 0);
     let high = to ?? values.reduce((a, b) => Math.max(a, b), low);
-    if (high <= low) [low, high] = to == null ? [low, low + (Math.abs(low) * 1e-6 > 1 ? Math.abs(low) * 1e-6 : 1)] : [high - 0.1, high];
+    if (high <= low)
+      [low, high] =
+        to == null ? [low, low + (Math.abs(low) * 1e-6 > 1 ? Math.abs(low) * 1e-6 : 1)] : [high - 0.1, high];
     const step = tickStep(high - low, most, format);
     if (rounded && from == null) low = Math.floor(low / step) * step;
     if (rounded && to == null) high = Math.ceil(high / step) * step;
     const first = Math.ceil(low / step - 1e-9);
-    const ticks = Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, at) => (first + at) * step + 0);
+    const ticks = Array.from(
+      { length: Math.floor(high / step + 1e-9) - first + 1 },
+      (_, at) => (first + at) * step + 0,
+    );
     return { low, high, ticks, name: (value) => formats[format](value, step) };
   }
 
@@ -76,10 +83,19 @@ const Charts = (() => {
   function shapes(layer, { stacked, area }, px, py) {
     const path = (points, column) => points.map((p) => `${px(p[0]).toFixed(1)},${py(p[column]).toFixed(1)}`).join("L");
     const parts = runs(layer.points).flatMap((run) => [
-      (stacked || area) && svg("path", { class: stacked ? "chart-band" : "chart-area", d: `M${path(run, 1)}L${path([...run].reverse(), 2)}Z` }),
+      (stacked || area) &&
+        svg("path", {
+          class: stacked ? "chart-band" : "chart-area",
+          d: `M${path(run, 1)}L${path([...run].reverse(), 2)}Z`,
+        }),
       svg("path", { class: layer.thin || stacked ? "chart-line chart-thin" : "chart-line", d: `M${path(run, 1)}` }),
       ...(layer.radii || run.length === 1 ? run : []).map((point) =>
-        svg("circle", { class: "chart-dot", cx: px(point[0]), cy: py(point[1]), r: layer.radii?.[layer.points.indexOf(point)] ?? 3 }),
+        svg("circle", {
+          class: "chart-dot",
+          cx: px(point[0]),
+          cy: py(point[1]),
+          r: layer.radii?.[layer.points.indexOf(point)] ?? 3,
+        }),
       ),
     ]);
     return svg("g", { class: layer.color }, parts);
@@ -92,12 +108,19 @@ const Charts = (() => {
     const drawn = layers(series, stacked);
     const points = drawn.flatMap((layer) => layer.points);
     const heights = points.map((point) => point[1]).filter((value) => value !== null);
-    const x = axis(points.map((point) => point[0]), xDomain, xFormat, Math.max(3, width / (xFormat === "time" ? 90 : 65)), false);
+    const x = axis(
+      points.map((point) => point[0]),
+      xDomain,
+      xFormat,
+      Math.max(3, width / (xFormat === "time" ? 90 : 65)),
+      false,
+    );
     const y = axis(heights, yDomain, yFormat, 5, true);
     const left = yAxis ? 12 + 7 * Math.max(...y.ticks.map((tick) => y.name(tick).length)) : 4;
     const [right, top, bottom] = [width - 8, yLabel ? 28 : 10, height - (xLabel ? 40 : 22)];
     const px = (value) => left + ((value - x.low) / (x.high - x.low)) * (right - left);
-    const py = (value) => Math.max(top, Math.min(bottom, bottom - ((value - y.low) / (y.high - y.low)) * (bottom - top)));
+    const py = (value) =>
+      Math.max(top, Math.min(bottom, bottom - ((value - y.low) / (y.high - y.low)) * (bottom - top)));
     const text = (words, atX, atY, anchor) => svg("text", { x: atX, y: atY, "text-anchor": anchor }, words);
     const rule = (name, x1, y1, x2, y2) => svg("line", { class: name, x1, y1, x2, y2 });
     const anchor = (at) => (at > width - 26 ? "end" : at < 20 ? "start" : "middle");
@@ -116,8 +139,13 @@ const Charts = (() => {
       diagonal && rule("chart-diagonal", px(from), py(from), px(to), py(to)),
       drawn.map((layer) => shapes(layer, chart.options, px, py)),
       marks.map((mark) =>
-        svg("g", { class: `chart-mark ${color(mark.color)}` }, svg("title", {}, mark.name), rule("", px(mark.x), top, px(mark.x), bottom),
-          svg("circle", { cx: px(mark.x), cy: top, r: 4 })),
+        svg(
+          "g",
+          { class: `chart-mark ${color(mark.color)}` },
+          svg("title", {}, mark.name),
+          rule("", px(mark.x), top, px(mark.x), bottom),
+          svg("circle", { cx: px(mark.x), cy: top, r: 4 }),
+        ),
       ),
       cursor,
     );
@@ -130,7 +158,8 @@ const Charts = (() => {
     );
     function point(at) {
       chart.pointer = at;
-      const nearest = (some) => some.reduce((a, b) => (Math.abs(px(b[0]) - at) < Math.abs(px(a[0]) - at) ? b : a), some[0]);
+      const nearest = (some) =>
+        some.reduce((a, b) => (Math.abs(px(b[0]) - at) < Math.abs(px(a[0]) - at) ? b : a), some[0]);
       const chosen = at === null || !legend ? undefined : nearest(points);
       cursor.setAttribute("visibility", chosen ? "visible" : "hidden");
       if (chosen) cursor.setAttribute("transform", `translate(${px(chosen[0])})`);
@@ -140,7 +169,8 @@ const Charts = (() => {
         values[index].textContent = value === undefined ? "" : formats[yFormat](value);
       });
     }
-    chart.point = (event) => point(event && ((event.clientX - element.getBoundingClientRect().left) * width) / element.clientWidth);
+    chart.point = (event) =>
+      point(event && ((event.clientX - element.getBoundingClientRect().left) * width) / element.clientWidth);
     point(chart.pointer);
     element.replaceChildren(picture, legend ? html("div", { class: "chart-legend" }, keys, place) : "");
   }

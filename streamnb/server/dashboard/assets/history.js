@@ -26,9 +26,15 @@ export class History {
   spans(seconds) {
     return this.#polls.slice(1).map((poll) => {
       const start = this.before(seconds, poll.time);
-      const grown = (after, before) => Object.entries(after).map(([key, value]) => [key, value - (own(before, key) ?? 0)]);
+      const grown = (after, before) =>
+        Object.entries(after).map(([key, value]) => [key, value - (own(before, key) ?? 0)]);
       const { time, predicted, partitions, ...totals } = poll;
-      return { ...Object.fromEntries(grown(totals, start)), time, seconds: time - start.time, predicted: Object.fromEntries(grown(predicted, start.predicted)) };
+      return {
+        ...Object.fromEntries(grown(totals, start)),
+        time,
+        seconds: time - start.time,
+        predicted: Object.fromEntries(grown(predicted, start.predicted)),
+      };
     });
   }
 }

@@ -10,6 +10,7 @@ import { Trial } from "./trial.js";
 import { showVerdicts } from "./verdicts.js";
 
 const POLL_MS = 1000;
+const FEWEST_MINUTES = 10;
 const main = document.querySelector("main");
 let watched = null; // the model on show, with what the page has gathered about it
 
@@ -26,14 +27,18 @@ function draw() {
   if (!view) return;
   const { stats, partitions } = view;
   const labels = Object.keys(stats.classes);
-  const traffic = stats.predictions + stats.rejects + labels.length + sum((partitions ?? []).map((partition) => partition.lag));
+  const traffic =
+    stats.predictions + stats.rejects + labels.length + sum((partitions ?? []).map((partition) => partition.lag));
   main.hidden = false;
   main.classList.toggle("empty", traffic === 0 && !view.trouble.partitions);
   byId("about").textContent = `${stats.kind} · version ${count(stats.version)} · ${view.store} · ${view.log}`;
   palette.note({ ...stats.classes, ...stats.predicted });
   trial.labels = labels;
+  const minutes = (view.minutes ?? []).filter(
+    (_, at, all) => at >= all.length - FEWEST_MINUTES || all.slice(0, at + 2).some((minute) => minute.predictions),
+  );
   // Ratios need a longer span than rates to hold still.
-  const spans = (seconds) => (byId("range").value === "live" ? history.spans(seconds) : (view.minutes ?? []));
+  const spans = (seconds) => (byId("range").value === "live" ? history.spans(seconds) : minutes);
   showVerdicts(view, history);
   showThroughput(spans(2.5), palette);
   showAccuracy(spans(5), view);
@@ -74,9 +79,13 @@ function showConnection(refusal) {
   if (byId("connection").textContent !== words) byId("connection").textContent = words;
   byId("connection").className = `state ${isAway ? "bad" : isLocked ? "idle" : "good"}`;
   byId("away").hidden = !isAway;
-  byId("away").textContent = isAway ? `${refusal.message[0].toUpperCase()}${refusal.message.slice(1)}. Trying again.${since}` : "";
+  byId("away").textContent = isAway
+    ? `${refusal.message[0].toUpperCase()}${refusal.message.slice(1)}. Trying again.${since}`
+    : "";
   byId("login").hidden = !isLocked;
-  byId("login-note").textContent = token.get() ? "That token was refused." : "It is the server's STREAMNB_TOKEN, and is kept in this tab only.";
+  byId("login-note").textContent = token.get()
+    ? "That token was refused."
+    : "It is the server's STREAMNB_TOKEN, and is kept in this tab only.";
   main.classList.toggle("stale", isAway);
   if (isLocked) main.hidden = true;
   if (refusal?.status === 404) watched = null; // the server has come back with other models

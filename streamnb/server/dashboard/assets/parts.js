@@ -23,8 +23,20 @@ function scaled(amount, units) {
   const [size, unit] = units.findLast(([least]) => amount >= least) ?? units[0];
   return `${+(amount / size).toFixed(size > 1 && amount < 10 * size ? 1 : 0)} ${unit}`;
 }
-export const bytes = (amount) => scaled(amount, [[1, "B"], [2 ** 10, "KB"], [2 ** 20, "MB"], [2 ** 30, "GB"]]);
-export const duration = (seconds) => scaled(Math.max(0, seconds), [[1, "s"], [60, "min"], [3600, "h"], [86400, "days"]]);
+export const bytes = (amount) =>
+  scaled(amount, [
+    [1, "B"],
+    [2 ** 10, "KB"],
+    [2 ** 20, "MB"],
+    [2 ** 30, "GB"],
+  ]);
+export const duration = (seconds) =>
+  scaled(Math.max(0, seconds), [
+    [1, "s"],
+    [60, "min"],
+    [3600, "h"],
+    [86400, "days"],
+  ]);
 
 /** The auto kind's bin amount~2^(14/4) reads better as the range that it stands for. */
 export function featureName(feature) {
@@ -32,7 +44,10 @@ export function featureName(feature) {
   if (!bin) return feature;
   const [, field, minus, place, operator, by] = bin;
   const ends = [+place, +place + 1].map((at) => (minus ? -1 : 1) * 2 ** (operator === "/" ? at / by : at * by));
-  return `${field} ${ends.sort((a, b) => a - b).map((end) => +end.toPrecision(3)).join(" to ")}`;
+  return `${field} ${ends
+    .sort((a, b) => a - b)
+    .map((end) => +end.toPrecision(3))
+    .join(" to ")}`;
 }
 
 /** The first classes to appear, largest first, keep a colour each. The rest share grey. */

@@ -10,29 +10,53 @@ export function showTelling({ telling, stats }, palette) {
   drawn = key;
   if (telling?.curves.length) return showCurves(telling.curves, palette);
   const lists = largestFirst(stats.classes).flatMap(([label]) => {
-    const rows = [...(own(telling?.features, label) ?? [])].sort((a, b) => b.ratio - a.ratio).map(({ feature, ratio, count: seen }) => ({
-      label: featureName(feature),
-      size: Math.log(ratio),
-      value: `${count(+ratio.toPrecision(2))}×`,
-      color: palette.of(label),
-      hint: `counted ${count(seen)} times in this class`,
-    }));
-    return rows.length ? html("div", {}, html("h4", { class: `chart-key ${Charts.color(palette.of(label))}` }, name(label)), bars(rows)) : [];
+    const rows = [...(own(telling?.features, label) ?? [])]
+      .sort((a, b) => b.ratio - a.ratio)
+      .map(({ feature, ratio, count: seen }) => ({
+        label: featureName(feature),
+        size: Math.log(ratio),
+        value: `${count(+ratio.toPrecision(2))}×`,
+        color: palette.of(label),
+        hint: `counted ${count(seen)} times in this class`,
+      }));
+    return rows.length
+      ? html("div", {}, html("h4", { class: `chart-key ${Charts.color(palette.of(label))}` }, name(label)), bars(rows))
+      : [];
   });
   const otherwise = blank(telling || stats.missing ? "These need two classes that differ." : "Looking…");
-  show("telling", lists.length ? html("div", { class: "multiples" }, lists) : otherwise, "How many times as frequent in a class's counts as in the others'");
+  show(
+    "telling",
+    lists.length ? html("div", { class: "multiples" }, lists) : otherwise,
+    "How many times as frequent in a class's counts as in the others'",
+  );
 }
 
 function showCurves(curves, palette) {
-  const keys = palette.labels.map((label) => html("span", { class: `chart-key ${Charts.color(palette.of(label))}` }, name(label)));
+  const keys = palette.labels.map((label) =>
+    html("span", { class: `chart-key ${Charts.color(palette.of(label))}` }, name(label)),
+  );
   const frames = curves.map(({ feature, score }) =>
     html("div", {}, html("h4", {}, name(feature), html("small", { class: "quiet" }, percent(score))), html("div")),
   );
   const subtitle = "Each class's curve, drawn to one height, and the share of the variance that lies between classes";
-  show("telling", [html("div", { class: "multiples" }, frames), html("div", { class: "chart-legend" }, keys)], subtitle);
-  byId("telling").querySelectorAll(".multiples > div > div").forEach((frame, at) => {
-    Charts.line(frame, { series: bells(curves[at].classes, palette), area: true, xFormat: "number", yDomain: [0, 1], yAxis: false, legend: false, height: 115 });
-  });
+  show(
+    "telling",
+    [html("div", { class: "multiples" }, frames), html("div", { class: "chart-legend" }, keys)],
+    subtitle,
+  );
+  byId("telling")
+    .querySelectorAll(".multiples > div > div")
+    .forEach((frame, at) => {
+      Charts.line(frame, {
+        series: bells(curves[at].classes, palette),
+        area: true,
+        xFormat: "number",
+        yDomain: [0, 1],
+        yAxis: false,
+        legend: false,
+        height: 115,
+      });
+    });
 }
 
 function bells(classes, palette) {

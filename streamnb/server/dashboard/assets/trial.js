@@ -37,7 +37,9 @@ export class Trial {
 
   #clear() {
     this.#event = null;
-    byId("answer").replaceChildren(blank("The verdict appears here, with its reasons. If it is wrong, mark it, and the model learns."));
+    byId("answer").replaceChildren(
+      blank("The verdict appears here, with its reasons. If it is wrong, mark it, and the model learns."),
+    );
     byId("mark").hidden = true;
     this.#note("");
   }
@@ -58,7 +60,8 @@ export class Trial {
 
   async #classify() {
     const text = byId("text").value;
-    if (!this.#ids.has(text)) this.#ids.set(text, `dashboard-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`);
+    if (!this.#ids.has(text))
+      this.#ids.set(text, `dashboard-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`);
     const event = (this.#event = { id: this.#ids.get(text), ...contentOf(text) });
     this.#show(event, await this.#ask(event), "");
   }
@@ -85,25 +88,41 @@ export class Trial {
     this.#version = version;
     this.#note(note);
     const ranked = largestFirst(probabilities);
-    const headline = label === null ? ["No verdict until two classes have a label"] : [name(label), html("small", { class: "quiet" }, `${percent(probabilities[label])}${unsure ? ", unsure" : ""}`)];
+    const headline =
+      label === null
+        ? ["No verdict until two classes have a label"]
+        : [
+            name(label),
+            html("small", { class: "quiet" }, `${percent(probabilities[label])}${unsure ? ", unsure" : ""}`),
+          ];
     const rival = ranked.find(([other]) => other !== label)?.[0];
+    const against = this.palette.of(rival) === this.palette.of(label) ? "bad" : this.palette.of(rival);
     const opposing = explanation?.opposing.slice(0, 2) ?? [];
-    const reasons = [...(explanation?.supporting.slice(0, 6 - opposing.length) ?? []), ...opposing].map(({ feature, weight }) => ({
-      label: featureName(feature),
-      size: Math.abs(weight),
-      value: `${weight > 0 ? "+" : "−"}${Charts.formats.number(+Math.abs(weight).toPrecision(2))}`,
-      color: this.palette.of(weight > 0 ? label : rival),
-      hint: `log-odds ${weight > 0 ? "for" : "against"} ${label}`,
-    }));
+    const reasons = [...(explanation?.supporting.slice(0, 6 - opposing.length) ?? []), ...opposing].map(
+      ({ feature, weight }) => ({
+        label: featureName(feature),
+        size: Math.abs(weight),
+        value: `${weight > 0 ? "+" : "−"}${Charts.formats.number(+Math.abs(weight).toPrecision(2))}`,
+        color: weight > 0 ? this.palette.of(label) : against,
+        hint: `log-odds ${weight > 0 ? "for" : "against"} ${label}`,
+      }),
+    );
     byId("answer").replaceChildren(
       html("h3", { class: `chart-key ${Charts.color(this.palette.of(label))}` }, headline),
-      reasons.length ? bars(reasons) : label === null ? "" : html("p", { class: "quiet" }, "Nothing in it tells the classes apart."),
+      reasons.length
+        ? bars(reasons)
+        : label === null
+          ? ""
+          : html("p", { class: "quiet" }, "Nothing in it tells the classes apart."),
     );
-    const buttons = (ranked.length ? ranked.map(([other]) => other) : this.labels).slice(0, MOST_BUTTONS).sort().map((choice) => {
-      const button = html("button", { type: "button" }, name(choice));
-      button.onclick = (click) => this.#attempt(click, () => this.#mark(choice));
-      return button;
-    });
+    const buttons = (ranked.length ? ranked.map(([other]) => other) : this.labels)
+      .slice(0, MOST_BUTTONS)
+      .sort()
+      .map((choice) => {
+        const button = html("button", { type: "button" }, name(choice));
+        button.onclick = (click) => this.#attempt(click, () => this.#mark(choice));
+        return button;
+      });
     byId("marks").replaceChildren(...buttons);
     byId("labels").replaceChildren(...this.labels.map((value) => html("option", { value })));
     byId("mark").hidden = false;

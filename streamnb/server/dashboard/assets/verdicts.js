@@ -25,15 +25,21 @@ function working(view, history, rate) {
     ["predictions", "rejects"].map((key) => [key, sum((minutes ?? []).slice(-2).map((minute) => minute[key]))]),
   );
   if (problem) return ["bad", "A server is away", problem];
-  if (stalled.length) return ["bad", "Stalled", `Records wait in ${plural(stalled.length, "partition")}, and no worker takes them.`];
+  if (stalled.length)
+    return ["bad", "Stalled", `Records wait in ${plural(stalled.length, "partition")}, and no worker takes them.`];
   if (lag > Math.max(1000, 10 * rate)) {
     return ["warn", lag > lagBefore ? "Falling behind" : "Catching up", `${plural(lag, "record")} to go.`];
   }
-  if (rejected > Math.max(10, 0.05 * predictions) && rejects.length) return ["warn", "Rejecting records", `Latest cause: ${rejects[0].cause}`];
+  if (rejected > Math.max(10, 0.05 * predictions) && rejects.length)
+    return ["warn", "Rejecting records", `Latest cause: ${rejects[0].cause}`];
   if (rate > 0) return ["good", "Flowing", "Events are answered as they come."];
   if (lag > 0) return ["idle", "Records are waiting", `${plural(lag, "record")} to go.`];
   const last = minutes?.findLast((minute) => minute.predictions);
-  return ["idle", "Idle", `Nothing is waiting.${last && now - last.time > 120 ? ` The last event came ${duration(now - last.time - 60)} ago.` : ""}`];
+  return [
+    "idle",
+    "Idle",
+    `Nothing is waiting.${last && now - last.time > 120 ? ` The last event came ${duration(now - last.time - 60)} ago.` : ""}`,
+  ];
 }
 
 function right({ now, stats, drift }, quality) {
@@ -43,19 +49,37 @@ function right({ now, stats, drift }, quality) {
   const against = `always guessing the largest class scores ${percent(guessing)}`;
   if (stats.missing) return ["idle", "No verdicts yet", `${stats.missing[0].toUpperCase()}${stats.missing.slice(1)}.`];
   if (quality.judged < FEWEST_LABELS) {
-    return ["idle", "Too few fair labels to say", "Accuracy needs labels that come with their event, or feedback_complete."];
+    return [
+      "idle",
+      "Too few fair labels to say",
+      "Accuracy needs labels that come with their event, or feedback_complete.",
+    ];
   }
-  if (quality !== stats.recent_quality) return ["idle", "Too few recent labels to say", `These figures are over all time, and ${against}.`];
+  if (quality !== stats.recent_quality)
+    return ["idle", "Too few recent labels to say", `These figures are over all time, and ${against}.`];
   if (change?.fell && now - change.time < DRIFT_NEWS_SECONDS && drift.estimate < change.before - 0.01) {
-    return ["warn", "Accuracy has dropped", `From ${percent(change.before)} to ${percent(drift.estimate)}, ${duration(now - change.time)} ago.`];
+    return [
+      "warn",
+      "Accuracy has dropped",
+      `From ${percent(change.before)} to ${percent(drift.estimate)}, ${duration(now - change.time)} ago.`,
+    ];
   }
-  if (quality.accuracy <= guessing) return ["warn", "No better than guessing", `It scores ${percent(quality.accuracy)}, and ${against}.`];
-  return ["good", change && !change.fell && now - change.time < 60 ? "Improving" : "Holding steady", `For scale, ${against}.`];
+  if (quality.accuracy <= guessing)
+    return ["warn", "No better than guessing", `It scores ${percent(quality.accuracy)}, and ${against}.`];
+  return [
+    "good",
+    change && !change.fell && now - change.time < 60 ? "Improving" : "Holding steady",
+    `For scale, ${against}.`,
+  ];
 }
 
 function answer(id, [mood, headline, detail], figures) {
   const tiles = figures.map(([value, words]) => html("div", {}, html("b", {}, value), html("span", {}, words)));
-  show(id, [html("h3", { class: `state ${mood}` }, headline), html("p", { class: "quiet" }, detail), html("div", { class: "figures" }, tiles)]);
+  show(id, [
+    html("h3", { class: `state ${mood}` }, headline),
+    html("p", { class: "quiet" }, detail),
+    html("div", { class: "figures" }, tiles),
+  ]);
 }
 
 export function showVerdicts(view, history) {
