@@ -43,6 +43,7 @@ REJECTS = "rejects"
 KEPT_JOURNALS = (RECEIPTS, VOTES, LESSONS, REJECTS)  # in a snapshot
 
 FIRST_HEAD = b"0-"
+COMMIT_ROOM = 16 * 2**20  # a server must keep room for a whole commit, twice: as a request, and as data
 UNBOUNDED = 2**50  # as a journal's bytes
 
 
@@ -72,7 +73,9 @@ class Budget(NamedTuple):
     @classmethod
     def of(cls, settings: Settings, capacity: int | None = None) -> "Budget":
         """A small server lowers the whole."""
-        total = min(settings.memory_mb * 2**20, 0.7 * capacity if capacity else float("inf"))
+        total = settings.memory_mb * 2**20
+        if capacity:
+            total = min(total, 0.7 * capacity, max(capacity / 4, capacity - COMMIT_ROOM))
         return cls(*(int(total * share) for share in (0.68, 0.09, 0.04, 0.04, 0.03, 0.01, 0.01, 0.1)))
 
     def lending(self, feature_bytes: int) -> "Budget":

@@ -73,6 +73,8 @@ def _swap(store: Store, model: str, owner: bytes, names: set[str], last: Commit,
     about, summary, minutes, marks = store.tables(schema.MODEL, schema.SUMMARY, schema.MINUTES, schema.COMMITS)
     if not replace:
         check_vacant(store, model)
+    if about:  # of a later format, we would not know all the tables
+        schema.check_format(int(about[b"format"]), "the model")
     head, minute = about.get(b"head"), b"%d" % (time.time() // 60 * 60)
     labels = msgspec.json.decode(summary.get(b"summary", b"{}"), type=Summary).labels
     # The old model's tables are named after its labels and its minutes, so neither may change meanwhile.
