@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from streamnb import schema
 from streamnb.client import Client
 from streamnb.config import Config
 from streamnb.database import MEMORY
@@ -51,8 +50,7 @@ class Desk:
         self.log, is_private = self._service.log, config.store == MEMORY
         self.log.ensure([config.topics.direct, config.topics.outcomes])
         self.store = self._service.store if is_private else open_store(config)  # for reading, from any thread
-        manifest = schema.manifest(self.store.tables(schema.MODEL)[0])
-        self.recipe, self.reader = manifest.recipe, Reader(config.model, self.store, manifest)
+        self.reader = Reader(config.model, self.store)
         # On Kafka a label goes to the workers, from whom a Redis failover cannot take it.
         self._client = Client(config) if config.kafka and not is_private else None
         self._refreshing, self._writing, self._sending = (ThreadPoolExecutor(1, config.model) for _ in range(3))

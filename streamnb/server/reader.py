@@ -17,8 +17,9 @@ from streamnb.store.protocol import Store
 class Reader:
     """Any thread may `predict`, while one at a time calls `refresh`."""
 
-    def __init__(self, name: str, store: Store, manifest: schema.Manifest) -> None:
-        self._name, self._lock = name, threading.Lock()
+    def __init__(self, name: str, store: Store) -> None:
+        manifest = schema.manifest(store.tables(schema.MODEL)[0])
+        self.recipe, self._name, self._lock = manifest.recipe, name, threading.Lock()
         with self._lock:
             self._replica = Replica(cast(Store, _Unlocking(store, self._lock)), manifest)
         self.refresh()

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import msgspec
 import uvicorn
 
-from streamnb.config import Config
+from streamnb.config import Config, Recipe
 from streamnb.database import MEMORY
 from streamnb.errors import StreamnbError
 from streamnb.events import decode
@@ -20,6 +20,7 @@ from streamnb.server.desk import Desk
 from streamnb.server.guard import read_token
 from streamnb.server.health import Watched
 from streamnb.server.listener import address_of, http_server, listen, listen_for_http
+from streamnb.server.reader import Reader
 from streamnb.server.spamd import Spamd, networks
 from streamnb.service import Service
 from streamnb.worker.worker import Worker
@@ -56,7 +57,7 @@ def serve(
         for one in configs:
             desks[one.model] = Desk(one)
             stack.callback(desks[one.model].close)
-            _warm_up(desks[one.model])
+            _warm_up(one, desks[one.model].reader.recipe)
             if not one.kafka and one.store != MEMORY:  # nobody else can send to a log in memory
                 watched.workers.append(Worker(one))
         watched.desks += desks.values()
@@ -110,12 +111,12 @@ async def _run(
             raise end
 
 
-def _warm_up(desk: Desk) -> None:
+def _warm_up(config: Config, recipe: Recipe) -> None:
     """Compiling holds the interpreter for seconds, so rehearse on a scratch model before anyone waits."""
-    records = [b'{"id": %d, "features": {"x": %d}, "label": %d}' % (n, n, n) for n in (1, 2)]
-    recipe = msgspec.to_builtins(desk.recipe)
-    scratch = msgspec.structs.replace(desk.config, store=MEMORY, kafka=None, settings={}, recipe=recipe, mappings={})
+    features = dict.fromkeys(map(str, range(2_000)), 1)  # enough to make the model grow
+    records = [msgspec.json.encode({"id": n, "features": features, "label": n}) for n in (1, 2)]
+    scratch = msgspec.structs.replace(config, store=MEMORY, kafka=None, settings={}, recipe=msgspec.to_builtins(recipe))
     with Service(scratch) as service:
         service.submit(records)
-        service.predict([decode(records[0])], explained=True)
+        Reader(scratch.model, service.store).predict(decode(records[0]), explained=True)
         service.submit([b'{"id": 1, "label": 2, "by": "a"}', b'{"id": 2, "forget": true}'])

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from streamnb import config, schema
+from streamnb import config
 from streamnb.events import decode
 from streamnb.server import receipts
 from streamnb.server.desk import Desk, Item
@@ -52,7 +52,7 @@ def test_past_its_bound_the_queue_only_counts(desk, monkeypatch):
 
 @pytest.mark.parametrize("call", ["tables", "read"])
 def test_a_store_that_hangs_holds_up_no_prediction(desk, monkeypatch, call):
-    reader = Reader("default", desk.store, schema.manifest(desk.store.tables(schema.MODEL)[0]))
+    reader = Reader("default", desk.store)
     asyncio.run(desk.vote([item(text="okapi", label="spam", by="ann")]))
     asked, answered, ask = threading.Event(), threading.Event(), getattr(desk.store, call)
 
