@@ -101,6 +101,8 @@ class Replica:
 
     def commit(self, commit: Commit) -> bool:
         applied = self._store.commit(commit)
+        if self._staged:
+            self.lease.note_commit(applied)
         if applied and self._staged:
             (entry, _), self._staged = self._staged, None
             self._advance(entry)

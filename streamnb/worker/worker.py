@@ -35,8 +35,7 @@ class Worker:
         self.store, self.log = open_store(config), open_log(config)
         self._outputs = [config.topics.predictions, config.topics.outcomes, config.topics.rejects]
         self.log.ensure([*self.topics, *self._outputs])
-        self._set_clock()
-        self.engine = Engine(config, self.store, self.log, lambda: self._clock_zero + time.monotonic())
+        self.engine = Engine(config, self.store, self.log)
         self.stopping = threading.Event()
         # For the health check and the metrics.
         self.trouble: str | None = None
@@ -84,7 +83,6 @@ class Worker:
                 self._rest()
         except OvertakenError:
             self.conflicts += 1
-            self.engine.replica.lease.give_up(self.engine.replica.about)
             self._resume()
             return True
         except FullError:
@@ -100,7 +98,12 @@ class Worker:
 
     def _process(self, batch: list[Records], due: list[Ballot]) -> None:
         moved = {chunk.source: chunk.offsets[-1] + 1 for chunk in batch}
-        self.engine.process(batch, lambda commit, answered: self._progress.stage(commit, moved, batch, answered), due)
+        try:
+            self.engine.process(batch, lambda commit, found: self._progress.stage(commit, moved, batch, found), due)
+        except (OvertakenError, OutageError):
+            with suppress(OutageError):  # else each try would renew it, and the others would wait unheard
+                self.engine.replica.lease.give_up()
+            raise
         self._progress.committed()
         self.records += sum(len(chunk.values) for chunk in batch)
         self.batches += 1
@@ -134,7 +137,7 @@ class Worker:
         if self._is_time("resume", 1):
             self._resume()
         if self._is_time("tidy", 5):
-            self._set_clock()
+            self.engine.set_clock()
             for topic in self.topics:
                 self._starts.check_identity(topic)
             self.log.ensure(self._outputs)
@@ -142,10 +145,6 @@ class Worker:
             self._acknowledged.clear()  # nobody tells us if the group has missed one
         if self._is_time("acknowledge", 0.25):
             self._acknowledge()
-
-    def _set_clock(self) -> None:
-        """By the store's. On a clock of its own that ran ahead, one worker would end everybody's windows."""
-        self._clock_zero = self.store.time() - time.monotonic()
 
     def _acknowledge(self) -> None:
         if news := dict(self._progress.published.items() - self._acknowledged.items()):

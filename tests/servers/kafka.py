@@ -23,6 +23,8 @@ SINGLE_NODE = {
     "transaction.state.log.min.isr": 1,
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 500,
+    "group.consumer.min.heartbeat.interval.ms": 200,
+    "group.consumer.heartbeat.interval.ms": 200,
     # After a crash the broker may not come back until its old session has run out.
     "broker.heartbeat.interval.ms": 200,
     "broker.session.timeout.ms": 4000,

@@ -123,7 +123,11 @@ class Sentinel(_Group):
         wait_until(lambda: self.replica.client().info()["master_link_status"] == "up", "the replica to connect")
         self.watcher = start(_Watcher(self.service, self.primary))
         self.port = self.watcher.port
-        self._wait_for_replica()
+        self.settle()
+
+    @property
+    def url(self):
+        return f"redis+sentinel://{HOST}:{self.port}/{self.service}"
 
     def client(self, **options):
         """A new redis-py client that follows the primary."""
@@ -145,14 +149,21 @@ class Sentinel(_Group):
         wait_until(lambda: watcher.sentinel_master(self.service)["port"] == self.primary.port, "the failover")
         self.replica.configure({"replicaof": f"{HOST} {self.primary.port}"})
         self.replica.start()
-        self._wait_for_replica()
+        self.settle()
 
-    def _wait_for_replica(self):
+    def settle(self):
+        """Wait until the replica could take over. On a busy machine, Sentinel may have swapped the two by itself."""
         watcher = self.watcher.client()
 
         def can_take_over():
-            replicas = watcher.sentinel_slaves(self.service)
-            return any(each["flags"] == "slave" and each["master-link-status"] == "ok" for each in replicas)
+            if watcher.sentinel_master(self.service)["port"] != self.primary.port:
+                self.primary, self.replica = self.replica, self.primary
+            if not any(each["flags"] == "slave" for each in watcher.sentinel_slaves(self.service)):
+                return False
+            try:
+                return self.replica.client().info("replication").get("master_link_status") == "up"
+            except redis.ConnectionError:  # it is loading
+                return False
 
         wait_until(can_take_over, "Sentinel to see a healthy replica")
 
@@ -177,6 +188,10 @@ class Cluster(_Group):
             for other in self.nodes[:index]:
                 client.execute_command("CLUSTER", "MEET", HOST, other.port, other.bus_port)
         wait_until(lambda: all(each.cluster("INFO")["cluster_state"] == "ok" for each in clients), "the cluster")
+
+    @property
+    def url(self):
+        return "redis+cluster://" + ",".join(f"{HOST}:{port}" for port in self.ports)
 
     def client(self, **options):
         """A new redis-py client of the whole cluster."""
