@@ -17,7 +17,7 @@ from streamnb.config import Config, KindName, Recipe, Settings
 from streamnb.errors import StreamnbError, UnusableError
 from streamnb.estimators import merging
 from streamnb.estimators.follower import Follower
-from streamnb.estimators.inputs import Example, form_of
+from streamnb.estimators.inputs import Example, as_list, form_of
 from streamnb.estimators.learner import Learner, Snapshot
 from streamnb.model.model import Model
 from streamnb.model.summary import NOTHING
@@ -110,21 +110,25 @@ class NaiveBayes(base.Classifier):
 
     def learn_many(self, X: Any, y: Any) -> None:
         """As `learn_one` on each row in turn. If any row is unusable, none is learned."""
-        self._run(X, [] if y is None else y, predict=False)
+        with self._learner.lock:
+            self._learner.check_own()
+            self._learner.run(X, as_list(y), predict=False)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A data frame with a column for each label: of X's own library and with its index, or else pandas'."""
-        _, probabilities, labels = self._run(X)
+        _, probabilities, labels = self._predict(X)
         return to_native_frame(probabilities, like=_frame_like(X, len(probabilities)), columns=labels.tolist())
 
     def predict_many(self, X: Any) -> Any:
         """A series, likewise."""
-        verdicts = self._run(X)[0]
+        verdicts = self._predict(X)[0]
         return to_native_series(verdicts, name=None, like=_frame_like(X, len(verdicts)))
 
     def predict_proba_then_learn(self, X: Any, y: Any) -> Array:
         """Classify each row, then learn it, reading it once. The columns are those of `classes_` afterwards."""
-        return self._run(X, [] if y is None else y)[1]
+        with self._learner.lock:
+            self._learner.check_own()
+            return self._learner.run(X, as_list(y), predict=True)[1].take(self._learner.known(), axis=1)
 
     @property
     def classes_(self) -> Array:
@@ -175,22 +179,16 @@ class NaiveBayes(base.Classifier):
     def _merge(self, other: Snapshot) -> list[int]:
         return merging.merge(self._learner, other, self._exact_sums, self._summed_notes)
 
-    def _run(self, X: Any, y: Any = None, *, predict: bool = True) -> tuple[Array, Array, Array]:
+    def _predict(self, X: Any) -> tuple[Array, Array, Array]:
         """Each row's label, its probabilities, and the labels of their columns."""
         learner = self._learner
         with learner.lock:
-            if y is None:
-                learner.catch_up()
-            else:
-                learner.check_own()
-            verdicts, probabilities = learner.run(X, y, predict=predict)
-            known = learner.known()
+            learner.catch_up()
+            (verdicts, probabilities), known = learner.run(X, predict=True), learner.known()
             labels = label_array([learner.labels[at] for at in known])
-        if y is not None or not known:  # nobody asks for the labels of the first, and the second has none
-            return np.full(len(probabilities), None), probabilities[:, known], labels
         places = np.zeros(probabilities.shape[1], int)
         places[known] = range(len(known))
-        return labels[places[verdicts]], probabilities[:, known], labels
+        return labels[places[verdicts]] if known else np.full(len(verdicts), None), probabilities[:, known], labels
 
 
 def label_array(labels: list[Any]) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from streamnb.compiled.jit import Array
 from streamnb.config import Recipe, Settings
 from streamnb.errors import UnusableError
-from streamnb.estimators.inputs import Example, Form, as_list, content_of, read_many
+from streamnb.estimators.inputs import Example, Form, content_of, read_many
 from streamnb.estimators.lessons import Lessons
 from streamnb.features.arrays import Features
 from streamnb.model.cells import Cells
@@ -39,7 +39,7 @@ class Learner:
         self.single, self.lock = Single(model), threading.RLock()
         self.threshold = threshold  # a value up to this counts as 0
         self.lessons = lessons  # for a kind whose examples do not all weigh the same
-        self.labels: list[Hashable] = []  # of each class; the model itself knows only strings
+        self.labels: list[Any] = []  # of each class; the model itself knows only strings
         self.classes: dict[Hashable, int] = {}
         self.form: Form = "features" if model.recipe.kind == "gaussian" else "text"  # of what it last learned
 
@@ -58,7 +58,8 @@ class Learner:
 
     def known(self) -> list[int]:
         """The classes that have events, in the order of their labels."""
-        known = [at for at in self.model.state.ranked.tolist() if self.model.state.classes[at]["events"] > 0]
+        state = self.model.state
+        known: list[int] = state.ranked[state.classes["events"][state.ranked] > 0].tolist()
         try:
             return sorted(known, key=self.labels.__getitem__)
         except TypeError:
@@ -86,14 +87,14 @@ class Learner:
             self._apply_threshold(single.features)
         return single
 
-    def run(self, examples: Any, labels: Any = None, *, predict: bool) -> tuple[Array, Array]:
+    def run(self, examples: Any, labels: list[Any] | None = None, *, predict: bool) -> tuple[Array, Array]:
         """Each example's class and probabilities, before its label is learned. Learns all of a batch, or none."""
         model = self.model
         parts, form = read_many(self.single.extractor, model.recipe.kind, examples)
         steps = new_steps(sum(len(part.events) for part in parts))
         steps["predict"], steps["fair"] = predict, True
         if labels is not None:
-            steps["learn"], self.form = self._classes_of(as_list(labels), len(steps)), form
+            steps["learn"], self.form = self._classes_of(labels, len(steps)), form
         first_known = np.flatnonzero(model.state.classes["events"])[:1]
         probabilities, start = np.zeros((len(steps) * predict, len(self.labels))), 0
         for part in parts:

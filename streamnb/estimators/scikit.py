@@ -22,11 +22,11 @@ class ScikitVerbs(NaiveBayes):
         return self
 
     def predict(self, X: Any) -> Array:
-        return self._run(X)[0]
+        return self._predict(X)[0]
 
     def predict_proba(self, X: Any) -> Array:
         """A column for each of `classes_`."""
-        return self._run(X)[1]
+        return self._predict(X)[1]
 
     def score(self, X: Any, y: Any) -> float:
         """The accuracy."""
