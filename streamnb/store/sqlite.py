@@ -102,7 +102,9 @@ class SqliteStore:
         for start in range(0, len(pairs), 2 * ROWS_PER_INSERT):
             some = pairs[start : start + 2 * ROWS_PER_INSERT]
             rows = ",".join([f"({owner},?,?)"] * (len(some) // 2))
-            db.execute(f"INSERT INTO store_fields VALUES {rows} ON CONFLICT DO UPDATE SET value = excluded.value", some)
+            # OR FAIL spares the statement's own journal: after an error the whole transaction is rolled back anyway.
+            insert = f"INSERT OR FAIL INTO store_fields VALUES {rows} ON CONFLICT DO UPDATE SET value = excluded.value"
+            db.execute(insert, some)
 
     def _delete(self, db: Connection, table: str, fields: Sequence[bytes]) -> None:
         query = f"DELETE FROM store_fields WHERE owner = {self._owner(db, table)} AND field = ?"
