@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from streamnb import schema
 from streamnb.config import Config
-from streamnb.engine import answers
 from streamnb.engine.answers import Answers
 from streamnb.engine.engine import Clock, Engine
+from streamnb.engine.lines import LINE, write_lines
 from streamnb.engine.plan import Served
 from streamnb.engine.upkeep import Upkeep
 from streamnb.engine.waiting import Ballot
@@ -25,6 +26,7 @@ from streamnb.store import open_store
 from streamnb.store.protocol import Commit
 
 TIDY_SECONDS = 10
+_predictions = msgspec.json.Decoder(Prediction)
 
 
 class Service:
@@ -66,7 +68,8 @@ class Service:
         while rest:
             batch, rest = self.engine.pacing.split(rest)
             answered = self._process(batch, (), served[done : done + len(batch[0].values)])
-            found.append(answered._replace(records=np.where(answered.records < 0, -1, answered.records + done)))
+            answered.records[answered.records >= 0] += done
+            found.append(answered)
             done += len(batch[0].values)
         return found
 
@@ -94,7 +97,9 @@ class Service:
         steps = new_steps(len(events))
         steps["predict"] = True
         ids = [None if event.id is None else str(event.id) for event in events]
-        found = answers.predictions(self.config.model, model, ids, model.run(features, steps), [None] * len(events))
+        lines = np.zeros(len(events), LINE)
+        lines["step"], lines["predicts"] = steps["event"], True
+        found = _predictions.decode_lines(write_lines(self.config.model, model, ids, model.run(features, steps), lines))
         for at, verdict in enumerate(steps["verdict"].tolist() if explained else ()):
             found[at].explanation = None if verdict == NOTHING else explain(model, features, at, verdict)
         return found

@@ -27,19 +27,16 @@ def run(file: File, config: Config, columns: Columns) -> None:
 
     Results go to standard output as JSON Lines, in order, and records that cannot be used to standard error.
     """
+    from streamnb.engine.answers import REJECT
     from streamnb.service import Service
 
     with Service(config) as service:
         for batch in batches(file, columns, show_progress=not sys.stdout.isatty()):
             for answered in service.answer(batch.records):
-                results = answered.results
                 if answered.rejects:
-                    lines = [
-                        batch.lines[at] for at, r in zip(answered.records, results, strict=True) if type(r) is Reject
-                    ]
+                    lines = [batch.lines[at] for at in answered.records[answered.kinds == REJECT]]
                     write(_lines(map(_at_line, answered.rejects, lines)), to_errors=True)
-                    results = [result for result in results if type(result) is not Reject]
-                write(_lines(results))
+                write(answered.text)
         write(_lines(service.settle(give_up=config.store == "memory")))
 
 

@@ -7,26 +7,10 @@ from numba import types
 from numba.extending import intrinsic
 
 from streamnb.compiled.jit import Array, routine
+from streamnb.compiled.memory import load_int
 
 PADDING = 8  # a span is read eight bytes at a time, so its buffer must go on for this long after it
 _LENGTH, _MIX = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
-
-
-def _loader(result: Any) -> Any:
-    @intrinsic  # type: ignore[untyped-decorator]
-    def load(_: Any, buffer: Any, at: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-            address = builder.bitcast(builder.gep(start, [arguments[1]]), context.get_value_type(result).as_pointer())
-            return builder.load(address, align=1)
-
-        return result(buffer, types.int64), generate
-
-    return load
-
-
-load_int = _loader(types.int64)
-load_float = _loader(types.float64)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

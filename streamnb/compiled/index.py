@@ -10,9 +10,11 @@ import numpy as np
 
 from streamnb.compiled.hashing import high_product
 from streamnb.compiled.jit import Array, kernel, routine
+from streamnb.compiled.memory import prefetch
 
 ABSENT = -1
 _ROW = 2**32 - 1
+_AHEAD = 16
 
 
 def new_slots(rows: int) -> Array:
@@ -22,10 +24,23 @@ def new_slots(rows: int) -> Array:
 
 
 @routine
+def home(slots: Array, key: int) -> int:
+    size = len(slots) - 1
+    at: int = high_product(key * slots[np.uint64(size)], size)
+    return at
+
+
+@routine
+def likely_row(slots: Array, key: int) -> int:
+    """A guess, good for a prefetch."""
+    row: int = (slots[np.uint64(home(slots, key))] & _ROW) - 1
+    return row
+
+
+@routine
 def seek(slots: Array, keys: Array, key: int) -> int:
     """The slot that holds the key, or the empty one where it belongs."""
-    size = len(slots) - 1
-    at: int = high_product(key * slots[size], size)
+    size, at = len(slots) - 1, home(slots, key)
     while True:
         slot = slots[np.uint64(at)]
         if slot == 0 or ((slot ^ key) >> 32 == 0 and keys[np.uint64((slot & _ROW) - 1)] == key):
@@ -51,10 +66,12 @@ def enter(slots: Array, keys: Array, row: int) -> int:
 @kernel
 def enter_all(slots: Array, keys: Array, start: int, before: Array) -> None:
     for row in range(start, start + len(before)):
+        prefetch(slots, home(slots, keys[min(row + _AHEAD, len(keys) - 1)]))
         before[row - start] = enter(slots, keys, row)
 
 
 @kernel
 def find_all(slots: Array, keys: Array, wanted: Array, rows: Array) -> None:
     for at in range(len(wanted)):
+        prefetch(slots, home(slots, wanted[min(at + _AHEAD, len(wanted) - 1)]))
         rows[at] = find(slots, keys, wanted[at])

@@ -55,7 +55,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         # Numba watches only the kernel's own file, and would miss a change to a routine that it calls.
-        self._cache_file._source_stamp = _source_digest()
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _source_digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first load its whole compiler, and SciPy with it: half a second that a hit does not need.

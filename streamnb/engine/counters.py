@@ -9,6 +9,7 @@ from collections import Counter
 import numpy as np
 
 from streamnb import schema
+from streamnb.engine.lines import OUTCOMES
 from streamnb.engine.plan import Plan
 from streamnb.engine.rows import CERTAIN, FAIR, LATE, Array
 from streamnb.model.summary import NOTHING
@@ -25,7 +26,7 @@ def count(commit: Commit, plan: Plan, outcomes: Array, now: float) -> None:
     for label, events in zip(labels, np.bincount(steps["verdict"] + 1)[1:].tolist(), strict=False):
         totals[f"predicted:{label}"] = events
     if len(plan.votes) or plan.extras:
-        for outcome, times in Counter(filter(None, outcomes.tolist())).items():
+        for outcome, times in zip(OUTCOMES[1:], np.bincount(outcomes)[1:].tolist(), strict=False):
             totals[f"outcome:{outcome}"] = times
             totals["outcomes"] += times
         _judge(commit, totals, plan)

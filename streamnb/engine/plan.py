@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamnb.engine.batch import Batch
-from streamnb.engine.rows import CERTAIN, FAIR, LATE, RECEIPT, VOTE, Array, digest
+from streamnb.engine.rows import CERTAIN, FAIR, LATE, RECEIPT, VOTE, Array, digest, pick
 from streamnb.engine.waiting import Ballot
 from streamnb.errors import UnusableError
 from streamnb.features.arrays import Features, joined, named
@@ -70,9 +70,9 @@ class Plan:
 
     def classes_of(self, records: Array) -> Array:
         """The class of each record's label, or NOTHING. A record whose label would pass the limit is refused."""
-        labels = [self.batch.labels[at] for at in records.tolist()]
+        labels = pick(self.batch.labels, records)
         classes: dict[str | None, int] = {None: NOTHING}
-        for label in dict.fromkeys(filter(None, labels)):  # in the order of the stream, whatever the batch's size
+        for label in filter(None, dict.fromkeys(labels)):  # in the order of the stream, whatever the batch's size
             try:
                 classes[label] = self.model.class_of(label)
             except UnusableError as error:
@@ -85,7 +85,7 @@ class Plan:
         """Labels that came with events never seen before. Each is its event's only vote, and so it stands."""
         batch = self.batch
         votes, links = np.zeros(len(records), VOTE), np.zeros(len(records), LINK)
-        reporters: list[Any] = [batch.events[at].by for at in records.tolist()]
+        reporters: list[Any] = [event.by for event in pick(batch.events, records)]
         if any(reporters):
             votes["by"] = list(map(digest, reporters))
         votes["id"], votes["event"] = batch.id_keys[records], batch.event_keys[records]
@@ -135,9 +135,10 @@ class Plan:
         rows["served"], rows["confidence"] = self.steps["verdict"][served], self.steps["confidence"][served] * CERTAIN
         return rows
 
-    def id_of(self, steps: list[int]) -> list[str]:
-        ids = self.batch.ids + [extra.ballot.id for extra in self.extras]
-        return [ids[step] for step in steps]
+    @property
+    def ids(self) -> list[str]:
+        """Of each step."""
+        return self.batch.ids + [extra.ballot.id for extra in self.extras] if self.extras else self.batch.ids
 
     def _run_with_extras(self) -> Run:
         records, columns = len(self.steps), dict(zip(Extra._fields, zip(*self.extras, strict=True), strict=True))

@@ -8,7 +8,7 @@ from streamnb.engine.ledger import DAY, page_number
 from streamnb.engine.lessons import write_pages
 from streamnb.engine.plan import Plan
 from streamnb.engine.replica import Replica
-from streamnb.engine.rows import Array
+from streamnb.engine.rows import Array, pick
 from streamnb.features.arrays import ranges
 from streamnb.results import Reject
 from streamnb.store.protocol import Append, Commit, Page
@@ -63,5 +63,5 @@ def _lessons(plan: Plan, first: int) -> list[Page]:
     added = plan.steps["weight"][teachers] > 0
     starts, sizes = (np.where(added, events[column][taught], 0) for column in ("start", "size"))
     own = ranges(starts, sizes)
-    ids = plan.id_of(teachers.tolist())
+    ids = pick(plan.ids, teachers)
     return write_pages(first, ids, sizes, items["hash"][own], items["value"][own])

@@ -1,13 +1,14 @@
 """The fixed-width rows of the receipts and votes journals, and the digests that key them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
 Array = NDArray[Any]
+T = TypeVar("T")
 CERTAIN = 2**16 - 1  # a confidence of 1
 
 # Where a record is in the log, and when it was written.
@@ -37,6 +38,11 @@ VOTE = np.dtype(
     ]
 )
 FAIR, LATE = 1, 2  # flags: its label is an unbiased sample; its label came after its verdict
+
+
+def pick(column: list[T], places: Array) -> list[T]:
+    """The entries at some places, which rise."""
+    return column if len(places) == len(column) else [column[at] for at in places.tolist()]
 
 
 def digests(texts: Sequence[str]) -> Array:

@@ -11,18 +11,22 @@ ones learn much.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from streamnb.compiled.jit import routine
+from streamnb.compiled.hashing import PADDING
+from streamnb.compiled.jit import Array, routine
+from streamnb.compiled.memory import load_int, store_int
 from streamnb.features.arrays import Features
-from streamnb.features.writing import NO_ROOM, copy, emit, fits, put, put_number
+from streamnb.features.eights import FLAGS, digits, masked
+from streamnb.features.writing import NO_ROOM, copy, emit, fits, put, put_number, put_text
 
 STEM = 5
 OPENING = 1100  # characters, counting a space after each word
 SHORTEST_LENGTH = 32  # of a shorter text, the length would weigh as much as the words
 RESOLUTIONS = (0.25, 1.0, 4.0, 16.0)  # bins to each doubling
-_ZERO, _NINE, _SPACE, _STAR, _HASH, _START = b"09 *#^"
+_SPACE, _STAR, _HASH, _START = b" *#^"
 
 
 @routine
@@ -34,17 +38,16 @@ def derive_from_words(length: int, out: Features, first: int, cursor: int, count
     # The shapes stand in a row of their own, so that each pair is a span.
     previous = cursor
     shape = put(_SPACE, out, put(_START, out, cursor))
-    cursor, opening = shape + length + words, 0
+    cursor, opening = shape + length + words + PADDING, 0
     for at in range(first, first + words):
         word = out.items[np.uint64(at)]
-        characters, stem_end, has_digit = 0, word.name, False
-        for place in range(word.length):
-            byte = names[np.uint64(word.name + place)]
-            is_digit = _ZERO <= byte <= _NINE
-            names[np.uint64(shape + place)] = _NINE if is_digit else byte
-            has_digit |= is_digit
-            characters += (byte & 0xC0) != 0x80
-            stem_end += characters <= STEM
+        seen = has_digit = place = 0
+        while place < word.length:
+            eight = load_int(names, word.name + place)
+            eight &= -1 if word.length - place >= 8 else (1 << 8 * (word.length - place)) - 1
+            store_int(names, shape + place, masked(eight))
+            seen, has_digit, place = seen | eight, has_digit | digits(eight), place + 8
+        characters, stem_end = _characters(names, word) if seen & FLAGS else (word.length + 0, word.name + STEM)
         shape_end = shape + word.length
         if has_digit:
             name, cursor = cursor, copy(names, shape, shape_end, out, put(_HASH, out, cursor))
@@ -56,16 +59,26 @@ def derive_from_words(length: int, out: Features, first: int, cursor: int, count
             count = emit(out, count, previous, shape_end, 1.0)
             previous, shape, opening = shape, put(_SPACE, out, shape_end), opening + characters + 1
     if length >= SHORTEST_LENGTH:
-        name, cursor = cursor, put_number(int(2 * math.log2(length)), out, copy(b"length:", 0, 7, out, cursor))
+        name, cursor = cursor, put_number(int(2 * math.log2(length)), out, put_text(b"length:", out, cursor))
         count = emit(out, count, name, cursor, 1.0)
     return cursor, count
 
 
 @routine
+def _characters(names: Array, word: Any) -> tuple[int, int]:
+    """How many a word has, and where its stem ends."""
+    characters, stem_end = 0, word.name
+    for place in range(word.name, word.name + word.length):
+        characters += (names[place] & 0xC0) != 0x80
+        stem_end += characters <= STEM
+    return characters, stem_end
+
+
+@routine
 def write_bin(value: float, resolution: float, out: Features, cursor: int) -> int:
     if value == 0:
-        return copy(b"=0", 0, 2, out, cursor)
-    cursor = copy(b"2^(", 0, 3, out, copy(b"~-", 0, 2 if value < 0 else 1, out, cursor))
+        return put_text(b"=0", out, cursor)
+    cursor = put_text(b"~-2^(", out, cursor) if value < 0 else put_text(b"~2^(", out, cursor)
     cursor = put_number(math.floor(resolution * math.log2(abs(value))), out, cursor)
     cursor = put(ord("/") if resolution >= 1 else ord("*"), out, cursor)
     return put(ord(")"), out, put_number(int(max(resolution, 1 / resolution)), out, cursor))

@@ -1,6 +1,7 @@
 """An event's content as one run of bytes for the scanner.
 
-A document is UTF-8 text, then any number of sections. Each starts with a byte that UTF-8 never uses:
+A document is UTF-8 text, in lower case but for ASCII, which the scanner sees to. Then come any number of
+sections. Each starts with a byte that UTF-8 never uses:
 
     TAGGED tag NUL text             words that are named tag + word
     CATEGORIES (name NUL)...        features that stand as they are
@@ -40,7 +41,7 @@ def counted(text: str | None, mail: Mail | None, fields: Fields | None) -> bytes
     """For the kinds that count: all of the text, in lower case, as scikit-learn reads it."""
     if mail is not None:
         text = f"{mail.headers.get('subject', '')}\n{mail.text}"
-    document = text.lower().encode(errors="replace") if text else b""
+    document = b"" if not text else text.encode() if text.isascii() else text.lower().encode(errors="replace")
     return document + _fields(fields, flags_are_numbers=True) if fields else document
 
 
@@ -59,7 +60,7 @@ def auto(text: str | None, mail: Mail | None, fields: Fields | None) -> bytes:
 def _folded(text: str) -> bytes:
     """The same bytes however a word is cased or composed."""
     if text.isascii():
-        return text.encode().lower()
+        return text.encode()
     plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     # Turkish pairs i with İ and ı with I, so all four must be one letter.
     folded = plain.casefold().replace("i\u0307", "i").replace("ı", "i")

@@ -18,9 +18,9 @@ from streamnb.features.arrays import EVENT, ITEM, Features
 from streamnb.features.characters import BLOCK, Characters, auto_role, textbook_role
 from streamnb.features.fields import flatten
 from streamnb.features.scanner import NO_ROLES, Rules, Workspace, scan
-from streamnb.features.writing import SLACK
 
-_END = bytes([document.END])
+_END, _PADDING = bytes([document.END]), bytes(PADDING)
+_ENDING = _END + _PADDING
 _characters = cache(Characters)
 
 
@@ -36,20 +36,26 @@ class Extractor:
             "bernoulli": (document.counted, Rules(2, recipe.ngrams, True, False, -largest, largest)),
             "gaussian": (document.measured, Rules(2, 1, False, False, -limits.NUMBER, limits.NUMBER)),
         }.get(recipe.kind, (document.counted, Rules(2, recipe.ngrams, False, False, 0.0, limits.COUNT)))
+        self._density = 0.5, 2.5  # items and bytes of names, for each byte of text
         self._salt = secrets.randbits(63) | 1
         self._work, self._out = self._arrays(np.zeros(1, EVENT), 256, 2048)
         self._scan = pinned(scan, _END, self._rules, self._work, self._out)
 
     def many(self, documents: Sequence[bytes]) -> Features:
         """An event with a number that the kind cannot take is marked `unusable`; `objection` says why."""
-        text = _END.join([*documents, b""])
-        work, out = self._arrays(np.zeros(len(documents), EVENT), 16 + len(text), 4 * len(text) + SLACK)
+        text = _END.join([*documents, _PADDING])
+        # As dense as the last batch was, and a little more. Arrays that are far too large are never reused by malloc.
+        sizes = (int(1.25 * density * len(text)) + 4096 for density in self._density)
+        work, out = self._arrays(np.zeros(len(documents), EVENT), *sizes)
         _, (events, items, names), written = self._read(text, work, out)
-        return Features(events, items[: events[-1]["end"] if len(events) else 0], names[: written + PADDING])
+        items = items[: events[-1]["end"] if len(events) else 0]
+        if len(text) > 4096:
+            self._density = len(items) / len(text), max(1.0, written / len(text))
+        return Features(events, items, names[: written + PADDING])
 
     def one(self, one_document: bytes) -> Features:
         """Like `many` for one event, but into arrays that the next call uses again."""
-        self._work, self._out, _ = self._read(one_document + _END, self._work, self._out)
+        self._work, self._out, _ = self._read(one_document + _ENDING, self._work, self._out)
         return self._out
 
     def objection(self, fields: document.Fields | None) -> UnusableError:

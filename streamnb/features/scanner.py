@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb.compiled.hashing import hash_span, high_product, load_float, load_int, mix
+from streamnb.compiled.hashing import hash_span, high_product, mix
 from streamnb.compiled.jit import Array, kernel, routine
+from streamnb.compiled.memory import load_float, load_int, store_int, trailing_zeros
 from streamnb.features.arrays import FIELD, Features
 from streamnb.features.characters import BLOCK, GAP, LETTER, SYMBOL, UNKNOWN
 from streamnb.features.derived import RESOLUTIONS, derive_from_words, write_bin
 from streamnb.features.document import CATEGORIES, END, NUMBERS, TAGGED
+from streamnb.features.eights import LOWER_CASE, between, leading_alphanumerics
 from streamnb.features.writing import NO_ROOM, copy, emit, fits
 
 NO_ROLES = -2
@@ -39,7 +41,10 @@ class Workspace(NamedTuple):
 
 @kernel
 def scan(text: bytes, rules: Rules, work: Workspace, out: Features) -> int:
-    """Read one document, ended by END, for each of `out.events`. Returns the bytes of names written, or what lacks."""
+    """Read one document, ended by END, for each of `out.events`. Returns the bytes of names written, or what lacks.
+
+    The text must go on for PADDING bytes after the last.
+    """
     at = cursor = count = 0
     for event in out.events:
         event.start, event.digest, event.unusable = count, 0, False
@@ -60,9 +65,10 @@ def scan(text: bytes, rules: Rules, work: Workspace, out: Features) -> int:
 
 @routine
 def _end_of_name(text: bytes, at: int) -> int:
-    while text[np.uint64(at)] != 0:
-        at += 1
-    return at
+    while not between(load_int(text, at), 0, 0):
+        at += 8
+    end: int = at + (trailing_zeros(between(load_int(text, at), 0, 0)) >> 3)
+    return end
 
 
 @routine
@@ -102,15 +108,16 @@ def _text(
             return NO_ROOM, cursor, count
         end, characters, opened_by = copy(text, tag, tag_end, out, cursor), 0, role
         while characters == 0 or role == opened_by == LETTER:
-            out.names[np.uint64(end)] = text[np.uint64(at)]
-            if width > 1:
-                copy(text, at + 1, at + width, out, end + 1)
-            at, end, characters = at + width, end + width, characters + 1
+            # A run of ASCII letters and digits, put into lower case; or else one other character.
+            eight = load_int(text, at)
+            run = leading_alphanumerics(eight)
+            store_int(out.names, end, eight | LOWER_CASE if run else eight)
+            at, end, characters = at + max(run, width), end + max(run, width), characters + max(run, 1)
             role, width = _character(text, at, work)
-        if characters >= rules.shortest:
-            count = emit(out, count, cursor, end, 1.0)
-            out.names[np.uint64(end)] = _SPACE
-            cursor = end + 1
+        emit(out, count, cursor, end, 1.0)
+        out.names[np.uint64(end)] = _SPACE
+        is_kept = characters >= rules.shortest  # as arithmetic, since a branch on it could not be predicted
+        count, cursor = count + is_kept, cursor + is_kept * (end + 1 - cursor)
     if rules.auto and tag == tag_end:
         cursor, count = derive_from_words(at - start, out, first, cursor, count)
         return NO_ROOM if count < 0 else at, cursor, count
@@ -168,7 +175,7 @@ def _numbers(
 @routine
 def _merge(rules: Rules, work: Workspace, out: Features, start: int, end: int) -> int:
     """Hash an event's items and keep the first of each. Returns where they end now."""
-    size, kept = min(8 * (end - start), max(4096, 2 * (end - start)), len(work.seen)), start
+    size, kept = min(16 * (end - start), max(8192, 2 * (end - start)), len(work.seen)), start
     for at in range(size):
         work.seen[at] = -1
     for at in range(start, end):
@@ -176,13 +183,16 @@ def _merge(rules: Rules, work: Workspace, out: Features, start: int, end: int) -
         name, length, value = item.name, item.length, item.value
         key = hash_span(out.names, name, length)
         slot = high_product(key * work.salt, size)
-        while work.seen[np.uint64(slot)] >= 0 and out.items[np.uint64(work.seen[np.uint64(slot)])].hash != key:
+        known = work.seen[np.uint64(slot)]
+        while (known >= 0) & (out.items[np.uint64(max(known, start))].hash != key):
             slot = slot + 1 if slot + 1 < size else 0
-        if work.seen[np.uint64(slot)] < 0:
-            work.seen[np.uint64(slot)] = kept
-            new = out.items[np.uint64(kept)]
-            new.hash, new.name, new.length, new.value = key, name, length, 0.0
-            kept += 1
-        first = out.items[np.uint64(work.seen[np.uint64(slot)])]
+            known = work.seen[np.uint64(slot)]
+        # Written whether it is new or not, and kept only if it is: again no branch.
+        new = out.items[np.uint64(kept)]
+        new.hash, new.name, new.length, new.value = key, name, length, 0.0
+        is_new = known < 0
+        place = known + is_new * (kept + 1)
+        work.seen[np.uint64(slot)], kept = place, kept + is_new
+        first = out.items[np.uint64(place)]
         first.value = max(first.value, value) if rules.once else first.value + value
     return kept

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from streamnb.compiled.jit import routine
+from streamnb.compiled.memory import load_int, move, store_int
 from streamnb.features.arrays import Features
 from streamnb.features.document import TAG_BYTES
 
@@ -27,10 +28,18 @@ def emit(out: Features, count: int, name: int, end: int, value: float) -> int:
 
 @routine
 def copy(source: Any, start: int, end: int, out: Features, cursor: int) -> int:
-    while start < end:
-        out.names[np.uint64(cursor)] = source[np.uint64(start)]
-        start, cursor = start + 1, cursor + 1
-    return cursor
+    """Eight bytes at a time, so it reads and writes up to seven too many."""
+    at = 0
+    while at < end - start:
+        store_int(out.names, cursor + at, load_int(source, start + at))
+        at += 8
+    return cursor + end - start
+
+
+@routine
+def put_text(text: bytes, out: Features, cursor: int) -> int:
+    end: int = move(text, 0, len(text), out.names, cursor)
+    return end
 
 
 @routine

@@ -8,6 +8,8 @@ idf = 1 + log(1 + events) - log(1 + documents), a class's weighted total needs o
 
 import math
 
+import numpy as np
+
 from streamnb.compiled.exact import two_sum
 from streamnb.compiled.jit import Array, kernel, routine
 from streamnb.features.arrays import Features
@@ -69,7 +71,7 @@ def class_total(state: State, label: int, largest: float) -> float:
 
 @routine
 def _add_to_total(state: State, label: int, amount: float) -> None:
-    record = state.classes[label]
+    record = state.classes[np.uint64(label)]
     record.total, lost = two_sum(record.total, amount)
     record.total_low += lost
 

@@ -82,7 +82,7 @@ def take_steps(
         event = features.events[step.event]
         look_up(state, features, event)
         if step.learn != NOTHING or step.undo != NOTHING:  # noqa: SIM102
-            if not has_room(state, features, event, step.learn, event.end - event.start):
+            if not has_room(state, event, step.learn, event.end - event.start):
                 return at
         step.version, step.weight = header.version, 0
         if step.predict:
@@ -110,7 +110,7 @@ def take_steps(
                 cell = _cell_to_change(state, features, item, label, weight > 0)
                 if cell >= 0:
                     before = footprint(state, cell)
-                    add(state, item.row, cell, item.value, weight)
+                    add(state, item.row, np.uint64(cell), item.value, weight)
                     account(state, item.row, before, footprint(state, cell))
             note(state, event, label, weight, marked)
             header.version, undoes, scored = step.version + 1, False, False
@@ -125,7 +125,7 @@ def set_cells(tally: Routine, state: State, features: Features, label: int, valu
     counts = 0.0
     for at in range(len(values)):
         counts += values[at, 0]
-    if not has_room(state, features, event, label, counts):
+    if not has_room(state, event, label, counts):
         return False
     for at in range(len(values)):
         item = features.items[at]

@@ -82,7 +82,7 @@ class Model:
 
     def run(self, features: Features, steps: Array) -> Run:
         """Take the steps (see loop.py), which are filled in with what came of them."""
-        run = Run(steps, *np.empty((2, len(steps), len(self.labels))))
+        run = Run(steps, *np.zeros((2, len(steps), len(self.labels))))
         stream, at = self.kind.stream, 0
         while (at := stream(self.state, features, run, at)) < len(steps):
             self.make_room(features, steps[at]["event"])

@@ -11,6 +11,7 @@ import numpy as np
 
 from streamnb.compiled import index
 from streamnb.compiled.jit import Array, enlarged, kernel, routine
+from streamnb.compiled.memory import prefetch
 from streamnb.features.arrays import NAMELESS, Features
 
 # A cell's columns. Its values start at COUNT; what follows is up to the kind.
@@ -18,7 +19,9 @@ CLASS, TOUCHED, COUNT = range(3)
 # Rows of `State.work`, each with one number for each class.
 JOINT, PRIOR, SPARE = range(3)  # a kind may use those from SPARE on
 # What Redis spends on one field of a hash, beside its name.
-FIELD_BYTES = 62
+FIELD_BYTES, FRACTION_BYTES = 62, 24
+# A cell's footprint in the store: none, its decimal tables, or an exact copy as well.
+GONE, WHOLE, FRACTION, WITH_COPY = range(4)
 
 
 def _record(**fields: str) -> np.dtype[Any]:
@@ -106,30 +109,33 @@ def _index_rows(slots: Array, rows: Array, count: int) -> None:
 
 @routine
 def look_up(state: State, features: Features, event: Any) -> None:
-    hashes = state.rows["hash"]
+    """Slot, row and cells are three misses in a row. A pass for each lets the features' misses overlap."""
+    hashes, items = state.rows["hash"], features.items
     for at in range(event.start, event.end):
-        item = features.items[np.uint64(at)]
+        prefetch(state.slots, index.home(state.slots, items[np.uint64(at)].hash))
+    for at in range(event.start, event.end):
+        prefetch(state.rows, index.likely_row(state.slots, items[np.uint64(at)].hash))
+    cells = names = 0
+    for at in range(event.start, event.end):
+        item = items[np.uint64(at)]
         item.row = index.find(state.slots, hashes, item.hash)
+        row = state.rows[np.uint64(max(item.row, 0))]
+        prefetch(state.cells, row.first * state.cells.shape[1])
+        prefetch(state.cells, (row.first + row.used) * state.cells.shape[1] - 1)
+        cells, names = cells + 2 * row.used + 1, names + (item.row == index.ABSENT) * max(item.length, 0)
+    state.header[0].wanted_cells, state.header[0].wanted_names = cells, names  # at most, if the event is learned
 
 
 @routine
-def has_room(state: State, features: Features, event: Any, label: int, counts: float) -> bool:
+def has_room(state: State, event: Any, label: int, counts: float) -> bool:
     """Whether an event that has been looked up can be taken from one class and added to another."""
     header, size = state.header[0], event.end - event.start
-    cells = names = 0
-    for at in range(event.start, event.end):
-        item = features.items[np.uint64(at)]
-        if item.row == index.ABSENT:
-            cells, names = cells + 1, names + max(item.length, 0)
-        else:
-            cells += 2 * state.rows[np.uint64(item.row)].used
-    header.wanted_cells, header.wanted_names = cells, names
     # The distinct counts of a class add up to at most its total, so there are at most sqrt(2 total) of them.
     runs = state.runs.shape[1]
     return bool(
         header.rows + size <= len(state.rows)
-        and header.names + names <= len(state.names)
-        and header.cells + cells <= len(state.cells)
+        and header.names + header.wanted_names <= len(state.names)
+        and header.cells + header.wanted_cells <= len(state.cells)
         and (header.saved + 2 * size <= len(state.saved) or not header.saves)
         and (runs == 0 or label < 0 or math.sqrt(2 * (state.classes[label].total + counts)) + 2 < runs)
     )
@@ -148,11 +154,11 @@ def cells_of(state: State, row: int) -> range:
 
 @routine
 def find_cell(state: State, row: int, label: int) -> int:
+    found = index.ABSENT
     if row != index.ABSENT:
-        for cell in cells_of(state, row):
-            if state.cells[cell, CLASS] == label:
-                return np.int64(cell)  # type: ignore[return-value]
-    return index.ABSENT
+        for cell in cells_of(state, row):  # to the end: where it would stop could not be predicted
+            found += (state.cells[cell, CLASS] == label) * (np.int64(cell) + 1)
+    return found
 
 
 @routine
@@ -182,7 +188,7 @@ def make_cell(state: State, features: Features, item: Any, label: int) -> int:
 @routine
 def save(state: State, row: int, cell: int) -> None:
     header = state.header[0]
-    if header.saves and not state.cells[cell, TOUCHED]:
+    if header.saves and not state.cells[np.uint64(cell), TOUCHED]:
         for column in range(state.cells.shape[1]):
             state.saved[header.saved, column] = state.cells[cell, column]
         state.saved[header.saved, TOUCHED], state.cells[cell, TOUCHED] = row, 1.0
@@ -191,11 +197,11 @@ def save(state: State, row: int, cell: int) -> None:
 
 @routine
 def footprint(state: State, cell: int) -> int:
-    """0 for a cell that holds nothing, 1 if its decimal tables hold all of it, 2 if it needs an exact copy too."""
     for column in range(COUNT + state.header[0].tables, state.cells.shape[1]):
-        if state.cells[cell, column] != 0:
-            return 2
-    return 1 if state.cells[cell, COUNT] != 0 else 0
+        if state.cells[np.uint64(cell), np.uint64(column)] != 0:
+            return WITH_COPY
+    count = state.cells[np.uint64(cell), COUNT]
+    return GONE if count == 0 else WHOLE if count == int(count) else FRACTION
 
 
 @routine
@@ -203,9 +209,10 @@ def account(state: State, row: int, before: int, after: int) -> None:
     """Keep the vocabulary's size and the stored bytes in step with a cell's footprint."""
     if before != after:
         header, record = state.header[0], state.rows[row]
-        lives, copies = (after > 0) - (before > 0), (after > 1) - (before > 1)
+        lives, copies = (after != GONE) - (before != GONE), (after == WITH_COPY) - (before == WITH_COPY)
         header.bytes += (lives * header.tables + copies) * (FIELD_BYTES + record.length)
         header.bytes += copies * 8 * state.cells.shape[1]
+        header.bytes += ((after == FRACTION) - (before == FRACTION)) * FRACTION_BYTES
         header.vocabulary += (record.live + lives > 0) - (record.live > 0)
         record.live += lives
 

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 import msgspec
+import numpy as np
 
 from streamnb.config import Topics
-from streamnb.engine.answers import Answers
+from streamnb.engine.answers import OUTCOME, PREDICTION, REJECT, Answers
+from streamnb.engine.rows import pick
 from streamnb.log.protocol import Log, Records
-from streamnb.results import Outcome, Prediction, Reject
 
 Parcel = dict[str, tuple[list[bytes | None], list[bytes]]]  # topic -> keys, values
 unpack = msgspec.msgpack.Decoder(Parcel).decode
 pack = msgspec.msgpack.Encoder().encode
-_encode = msgspec.json.Encoder().encode
 
 
 def wrap(topics: Topics, batch: Sequence[Records], answered: Answers, published: Mapping[str, int]) -> Parcel:
@@ -20,18 +20,20 @@ def wrap(topics: Topics, batch: Sequence[Records], answered: Answers, published:
 
     They do get a second outcome: the first may have been `waiting`, and this one the last word.
     """
-    results, keys = answered.results, answered.keys
+    kinds, is_due = answered.kinds, np.ones(len(answered.kinds), bool)
     if any(chunk.offsets[0] < published[chunk.source] for chunk in batch):
-        fresh = [offset >= published[chunk.source] for chunk in batch for offset in chunk.offsets]
-        records = answered.records.tolist()
-        kept = [at for at, result in enumerate(results) if isinstance(result, Outcome) or fresh[records[at]]]
-        results, keys = [results[at] for at in kept], [keys[at] for at in kept]
-    topic_of_kind: dict[type, str] = {Prediction: topics.predictions, Outcome: topics.outcomes, Reject: topics.rejects}
-    kinds, values = list(map(type, results)), list(map(_encode, results))
-    if len(present := set(kinds)) == 1:
-        return {topic_of_kind[kinds[0]]: (keys, values)}
-    places = {topic_of_kind[kind]: [at for at, other in enumerate(kinds) if other is kind] for kind in present}
-    return {topic: ([keys[at] for at in own], [values[at] for at in own]) for topic, own in places.items()}
+        fresh = np.concatenate([np.array(chunk.offsets) >= published[chunk.source] for chunk in batch])
+        is_due = (kinds == OUTCOME) | fresh[answered.records]
+    lines, is_line = answered.text.split(b"\n")[:-1], kinds != REJECT
+    parcel = {}
+    for kind, topic, values, among in (
+        (PREDICTION, topics.predictions, lines, is_line),
+        (OUTCOME, topics.outcomes, lines, is_line),
+        (REJECT, topics.rejects, list(map(msgspec.json.encode, answered.rejects)), ~is_line),
+    ):
+        if (own := is_due & (kinds == kind)).any():
+            parcel[topic] = pick(answered.keys, np.flatnonzero(own)), pick(values, np.flatnonzero(own[among]))
+    return parcel
 
 
 def publish(log: Log, parcel: Parcel) -> None:

@@ -52,7 +52,7 @@ def test_textbook_features_are_scikit_learns(text, ngrams):
 def test_the_scanner_stays_inside_its_arrays(recipe, contents, start):
     extractor = Extractor(recipe)
     documents = [extractor.document(*content) for content in contents]
-    expected, text = listed(extractor.many(documents)), b"\xff".join([*documents, b""])
+    expected, text = listed(extractor.many(documents)), b"\xff".join([*documents, bytes(8)])
     for short in ("items", "names"):
         size, written = start, -1
         while written < 0:
