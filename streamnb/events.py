@@ -3,14 +3,16 @@
 import base64
 import binascii
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from streamnb import limits
-from streamnb.errors import UnusableError
+from streamnb.errors import UnusableError, attempt
 from streamnb.mail.message import Mail, parse
 from streamnb.mapping import Mapping, spelling
 
@@ -77,6 +79,7 @@ class Event(Struct, omit_defaults=True, gc=False):
             self.id = _spell(self.parsed_mail.identity, "id", limits.ID_CHARACTERS)
 
 
+UNUSABLE = Event(id="", forget=True)
 _events = msgspec.json.Decoder(Event)
 _objects = msgspec.json.Decoder(dict[str, Any])
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
@@ -84,14 +87,20 @@ _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 
 def decode(record: bytes, mapping: Mapping | None = None) -> Event:
     """Raises UnusableError with the cause in plain words."""
-    if len(record) > limits.EVENT_BYTES:
-        raise UnusableError(f"the record is over the limit of {limits.EVENT_BYTES:,} bytes for an event")
-    try:
-        if mapping is None:
-            return _events.decode(record)
-        return msgspec.convert(mapping.reshape(_objects.decode(record)), Event)
-    except _UNREADABLE as error:
-        raise UnusableError(_cause(error) if record else "the record is empty; send one JSON object") from None
+    (event,), causes = decode_all([record], mapping)
+    if causes:
+        raise UnusableError(causes[0])
+    return event
+
+
+def decode_all(records: Sequence[bytes], mapping: Mapping | None = None) -> tuple[list[Event], dict[int, str]]:
+    """An event for each record, and by place the cause for each that is UNUSABLE."""
+    read = partial(_reshaped, mapping) if mapping else _events.decode
+    small = records
+    if max(map(len, records), default=0) > limits.EVENT_BYTES:
+        small = [record if len(record) <= limits.EVENT_BYTES else b"" for record in records]
+    events, errors = attempt(map(read, small), _UNREADABLE, UNUSABLE)
+    return events, {at: _cause(records[at], error) for at, error in errors.items()}
 
 
 def fit(record: bytes, most_bytes: int) -> bytes:
@@ -102,7 +111,15 @@ def fit(record: bytes, most_bytes: int) -> bytes:
     return record
 
 
-def _cause(error: Exception) -> str:
+def _reshaped(mapping: Mapping, record: bytes) -> Event:
+    return msgspec.convert(mapping.reshape(_objects.decode(record)), Event)
+
+
+def _cause(record: bytes, error: Exception) -> str:
+    if len(record) > limits.EVENT_BYTES:
+        return f"the record is over the limit of {limits.EVENT_BYTES:,} bytes for an event"
+    if not record:
+        return "the record is empty; send one JSON object"
     if isinstance(error, RecursionError):
         return f"the event is nested deeper than the limit of {limits.NESTING} levels"
     if "utf-8" in str(error).lower():

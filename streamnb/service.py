@@ -1,6 +1,6 @@
 """The engine for front ends that answer their caller themselves: `run`, the mail commands, HTTP and spamd."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import msgspec
@@ -10,8 +10,8 @@ from streamnb import schema
 from streamnb.config import Config
 from streamnb.engine.answers import Answers
 from streamnb.engine.engine import Clock, Engine
-from streamnb.engine.lines import LINE, write_lines
 from streamnb.engine.plan import Served
+from streamnb.engine.sheet import Sheet
 from streamnb.engine.upkeep import Upkeep
 from streamnb.engine.waiting import Ballot
 from streamnb.errors import FullError
@@ -52,26 +52,26 @@ class Service:
         """Classify and learn. One result for each record, in order, with those of woken feedback in between."""
         return [result for answered in self.answer(records) for result in answered.results]
 
-    def answer(self, records: Sequence[bytes], served: Served = ()) -> list[Answers]:
-        """Like `submit`, batch by batch, and saying which record each result answers."""
+    def answer(self, records: Sequence[bytes], served: Served = ()) -> Iterator[Answers]:
+        """Like `submit`, a batch at a time as it is asked for, and saying which record each result answers."""
         if not self._has_topic:
             self.log.ensure([self.config.topics.direct])
             self._has_topic = True
         if not records:
-            return []
+            return
         # The log first, so that feedback by id can read these events back, and a rebuild can replay them.
         logged = records
         if max(map(len, records)) > self.log.record_bytes:
             records = [fit(record, self.log.record_bytes) for record in records]
             logged = [record if len(record) <= self.log.record_bytes else b"" for record in records]
-        rest, found, done = [self.log.append(self.config.topics.direct, logged)._replace(values=records)], [], 0
+        rest, done = [self.log.append(self.config.topics.direct, logged)._replace(values=records)], 0
         while rest:
-            batch, rest = self.engine.pacing.split(rest)
-            answered = self._process(batch, (), served[done : done + len(batch[0].values)])
+            batch, rest = self.engine.intake.split(rest)
+            count = sum(len(chunk.values) for chunk in batch)
+            answered = self._process(batch, (), served[done : done + count])
             answered.records[answered.records >= 0] += done
-            found.append(answered)
-            done += len(batch[0].values)
-        return found
+            done += count
+            yield answered
 
     def settle(self, *, give_up: bool = False) -> list[Result]:
         """The outcomes of waiting feedback whose event has come by another way, or will not come."""
@@ -97,9 +97,7 @@ class Service:
         steps = new_steps(len(events))
         steps["predict"] = True
         ids = [None if event.id is None else str(event.id) for event in events]
-        lines = np.zeros(len(events), LINE)
-        lines["step"], lines["predicts"] = steps["event"], True
-        found = _predictions.decode_lines(write_lines(self.config.model, model, ids, model.run(features, steps), lines))
+        found = _predictions.decode_lines(Sheet.of(self.config.model, model, ids, model.run(features, steps)).text)
         for at, verdict in enumerate(steps["verdict"].tolist() if explained else ()):
             found[at].explanation = None if verdict == NOTHING else explain(model, features, at, verdict)
         return found

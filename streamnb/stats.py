@@ -31,7 +31,7 @@ def read_stats(store: Store, model: str, now: float | None = None) -> dict[str, 
     def window(days: float, *names: str) -> float:
         """The window as it really is, which the budget may have shortened."""
         trimmed = max(journals[f"{name}:trimmed"] for name in names)
-        return round(min(days, max(0.0, now - trimmed / 1e6) / 86_400), 6)
+        return float(f"{min(days, max(0.0, now - trimmed / 1e6) / 86_400):.4g}")
 
     return {
         "model": model,

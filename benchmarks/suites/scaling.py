@@ -70,8 +70,8 @@ def _timer(bench, kind, count, vocabulary):
         with Service(config.load(store=bench.redis.url, model=bench.name(), kind=kind)) as service:
             service.submit(records[:100])
             start = time.perf_counter()
-            for at in range(100, len(records), 20_000):
-                service.answer(records[at : at + 20_000])
+            for at in range(100, len(records), 100_000):
+                list(service.answer(records[at : at + 100_000]))
             seconds = time.perf_counter() - start
         bench.redis.client().flushall()
         return seconds * 1e6 / count

@@ -101,7 +101,7 @@ def _batches(engine: Engine, records: Iterable[Record]) -> Iterator[list[Record]
         batch, size = [], 0
         for record in run:
             batch.append(record)
-            if (size := size + len(record[-1])) >= engine.pacing.bytes or len(batch) >= engine.pacing.records:
+            if (size := size + len(record[-1])) >= engine.intake.bytes or len(batch) >= engine.intake.records:
                 yield batch
                 batch, size = [], 0
         if batch:

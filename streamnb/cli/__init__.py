@@ -29,6 +29,8 @@ def main() -> None:
     logging.getLogger("streamnb").setLevel(logging.INFO)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we multiply no large matrices, and its threads spin
     gc.set_threshold(200_000)  # a batch makes many objects and no cycles
+    sys.setswitchinterval(0.0005)  # so that reading ahead does not hold up the commit that it is meant to overlap
+    bytes(31 * 2**20)  # once it has freed a block this large, glibc keeps a batch's memory for the next
     try:
         app(prog_name="streamnb")
     except StreamnbError as error:

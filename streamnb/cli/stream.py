@@ -36,7 +36,7 @@ def run(file: File, config: Config, columns: Columns) -> None:
                 if answered.rejects:
                     lines = [batch.lines[at] for at in answered.records[answered.kinds == REJECT]]
                     write(_lines(map(_at_line, answered.rejects, lines)), to_errors=True)
-                write(answered.text)
+                write(answered.sheet.text)
         write(_lines(service.settle(give_up=config.store == "memory")))
 
 

@@ -34,8 +34,10 @@ def mix(value: int) -> int:
 @routine
 def hash_span(buffer: Array | bytes, start: int, length: int) -> int:
     state = (length + 1) * _LENGTH
-    while length >= 8:
+    while length >= 16:
         state = mix(state ^ load_int(buffer, start))
         start += 8
         length -= 8
-    return mix(state ^ (load_int(buffer, start) & ((1 << 8 * length) - 1)))
+    is_long = length >> 3  # as arithmetic, since a branch on it could not be predicted
+    state ^= (state ^ mix(state ^ load_int(buffer, start))) & -is_long
+    return mix(state ^ (load_int(buffer, start + 8 * is_long) & ((1 << 8 * (length & 7)) - 1)))

@@ -22,7 +22,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: F) -> F:
     """Called from Python. Compiled on its first call, and kept on disk."""
-    compiled = njit(**_OPTIONS)(function)
+    compiled = njit(**_OPTIONS, nogil=True)(function)
     compiled._cache = _Cache(function)
     return cast(F, compiled)
 

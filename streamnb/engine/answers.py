@@ -6,9 +6,9 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from streamnb.engine.lines import LINE, OUTCOMES, write_lines
 from streamnb.engine.plan import Plan
 from streamnb.engine.rows import Array
+from streamnb.engine.sheet import OUTCOMES, Sheet
 from streamnb.model.loop import Run
 from streamnb.model.summary import NOTHING
 from streamnb.results import Outcome, Prediction, Reject, Result
@@ -24,12 +24,12 @@ class Answers:
     kinds: Array
     keys: list[bytes | None]
     records: Array  # the record of the batch that it answers, or -1 for feedback that had been waiting
-    text: bytes  # the predictions and outcomes, as JSON Lines
+    sheet: Sheet  # the predictions and outcomes
     rejects: list[Reject]
 
     @cached_property
     def results(self) -> list[Result]:
-        lines, rejects = iter(self.text.split(b"\n")), iter(self.rejects)
+        lines, rejects = iter(self.sheet.text.split(b"\n")), iter(self.rejects)
         return [next(rejects) if kind == REJECT else _DECODERS[kind](next(lines)) for kind in self.kinds.tolist()]
 
 
@@ -56,9 +56,6 @@ def answer(name: str, plan: Plan, run: Run, step_outcomes: Array) -> Answers:
         order = order[is_shown[order]]
         if len(order) > len(keys):
             keys = np.array([*keys, *(extra.ballot.key for extra in plan.extras)], object)[order].tolist()
-    written = order[kinds[order] != REJECT]
-    lines = np.empty(len(written), LINE)
-    lines["step"], lines["predicts"], lines["outcome"] = written, kinds[written], said[written]
-    text = write_lines(name, plan.model, plan.ids, run, lines)
+    sheet = Sheet.of(name, plan.model, plan.ids, run, said).pick(order[kinds[order] != REJECT])
     rejects = [batch.reject(name, at, cause) for at, cause in sorted(plan.causes.items())]
-    return Answers(kinds[order], keys, np.where(order < len(batch.keys), order, -1), text, rejects)
+    return Answers(kinds[order], keys, np.where(order < len(batch.keys), order, -1), sheet, rejects)

@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+from array import array
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,21 +11,21 @@ import numpy as np
 from streamnb import limits
 from streamnb.config import Config
 from streamnb.engine.rows import PLACE, Array, digests, source_key
-from streamnb.errors import UnusableError
-from streamnb.events import Event, decode
+from streamnb.errors import UnusableError, attempt
+from streamnb.events import UNUSABLE, Event, decode_all
 from streamnb.features.arrays import Features
 from streamnb.features.extractor import Extractor
 from streamnb.log.protocol import Records, partition_of, topic_of
 from streamnb.results import Reject
 
 ORIGINAL_BYTES = 600_000  # in base64, this still fits a Kafka record
-_UNUSABLE = Event(id="", forget=True)
 
 
 class Batch(NamedTuple):
     """Columns, with one entry for each record. An unusable record has neither content nor a vote."""
 
     chunks: Sequence[Records]
+    size: int  # in bytes
     keys: list[bytes | None]
     events: list[Event]
     ids: list[str]
@@ -61,24 +62,21 @@ class Batch(NamedTuple):
 
 def read_batch(chunks: Sequence[Records], config: Config, extractor: Extractor) -> Batch:
     events: list[Event] = []
-    documents: list[bytes] = []
     causes: dict[int, str] = {}
     places = np.empty(sum(len(chunk.values) for chunk in chunks), PLACE)
-    lay_out = extractor.document
     for chunk in chunks:
-        mapping, start = config.mappings.get(topic_of(chunk.source)), len(events)
-        for value in chunk.values:
-            try:
-                event = decode(value, mapping)
-                documents.append(lay_out(event.text, event.parsed_mail, event.features))
-            except UnusableError as error:
-                event, causes[len(events)] = _UNUSABLE, str(error)
-                documents.append(b"")
-            events.append(event)
-        own = places[start : len(events)]
-        own["time"], own["offset"] = chunk.times, chunk.offsets
+        decoded, failed = decode_all(chunk.values, config.mappings.get(topic_of(chunk.source)))
+        causes |= {len(events) + at: cause for at, cause in failed.items()}
+        own = places[len(events) : len(events) + len(decoded)]
+        own["time"], own["offset"] = _column(chunk.times), _column(chunk.offsets)
         own["source"] = source_key(chunk.source, config.topics.feedback)
+        events += decoded
 
+    texts, mails = [event.text for event in events], [event.parsed_mail for event in events]
+    laid_out = map(extractor.document, texts, mails, [event.features for event in events])
+    documents, errors = attempt(laid_out, UnusableError, b"")
+    for at, error in errors.items():
+        events[at], causes[at] = UNUSABLE, str(error)
     features = extractor.many(documents)
     for at in np.flatnonzero(features.events["unusable"]).tolist():
         causes[at] = str(extractor.objection(events[at].features))
@@ -92,13 +90,22 @@ def read_batch(chunks: Sequence[Records], config: Config, extractor: Extractor) 
         positions = (f"{chunk.source}:{offset}" for chunk in chunks for offset in chunk.offsets)
         ids = [given or position for given, position in zip(ids, positions, strict=True)]
     labels: list[Any] = [event.label for event in events]
-    # A mail is its identity, whatever headers delivery has added since.
-    texts = [event.text or (event.parsed_mail.identity if event.parsed_mail else "") for event in events]
-    has_content = np.array([e.text is not None or e.has_content for e in events], bool)
-    has_vote = np.array([bool(e.label or e.forget or e.retract) for e in events], bool)
+    has_content = _flags([event.text is not None or event.has_content for event in events])
+    has_vote = _flags([e.label is not None or e.forget is True or e.retract is not None for e in events])
     has_content[list(causes)] = has_vote[list(causes)] = False
     id_keys = digests(ids)
-    event_keys = 3 * id_keys + digests(texts) + features.events["digest"]
+    # A mail is its identity, whatever headers delivery has added since.
+    contents = [text or (mail.identity if mail else "") for text, mail in zip(texts, mails, strict=True)]
+    event_keys = 3 * id_keys + digests(contents) + features.events["digest"]
+    size = sum(sum(map(len, chunk.values)) for chunk in chunks)
     return Batch(
-        chunks, keys, events, ids, labels, id_keys, event_keys, has_content, has_vote, places, features, causes
+        chunks, size, keys, events, ids, labels, id_keys, event_keys, has_content, has_vote, places, features, causes
     )
+
+
+def _column(numbers: Sequence[int]) -> Array:
+    return np.frombuffer(array("q", numbers), np.int64)
+
+
+def _flags(truths: list[bool]) -> Array:
+    return np.frombuffer(bytearray(truths), bool)

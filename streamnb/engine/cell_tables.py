@@ -53,4 +53,6 @@ def _names(piece: Table) -> bytes:
 
 def _decimals(values: Array) -> list[bytes]:
     """Each reads back as the same double, and a whole number has no point."""
+    if (values == np.floor(values)).all() and abs(values).max() < 2**53:
+        values = values.astype(np.int64)  # which are written several times faster
     return (msgspec.json.encode(values.tolist())[1:-1] + b",").replace(b".0,", b",").split(b",")[:-1]

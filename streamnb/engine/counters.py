@@ -9,9 +9,9 @@ from collections import Counter
 import numpy as np
 
 from streamnb import schema
-from streamnb.engine.lines import OUTCOMES
 from streamnb.engine.plan import Plan
 from streamnb.engine.rows import CERTAIN, FAIR, LATE, Array
+from streamnb.engine.sheet import OUTCOMES
 from streamnb.model.summary import NOTHING
 from streamnb.store.protocol import Commit
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from streamnb.engine import answers, counters
 from streamnb.engine.answers import Answers
 from streamnb.engine.batch import Batch, read_batch
 from streamnb.engine.cases import Cases
+from streamnb.engine.intake import Intake
 from streamnb.engine.ledger import Ledger
 from streamnb.engine.lessons import Lessons
-from streamnb.engine.pacing import Pacing
 from streamnb.engine.plan import Plan, Served
 from streamnb.engine.pruning import prune
 from streamnb.engine.recall import Recall
@@ -47,7 +48,7 @@ class Engine:
         self.replica = Replica(store, manifest)
         self.ledger = Ledger(store, self.replica)
         self.recall = Recall(config, store, log, self.extractor)
-        self.pacing = Pacing(store.commit_fields)
+        self.intake = Intake(partial(read_batch, config=config, extractor=self.extractor), store.commit_fields)
 
     def process(
         self, chunks: Sequence[Records], stage: Stage, due: Sequence[Ballot] = (), served: Served = ()
@@ -59,7 +60,7 @@ class Engine:
         """
         replica = self.replica
         # 1. Decode, and extract features.
-        batch = read_batch(chunks, self.config, self.extractor)
+        batch = self.intake.read(chunks)
         while True:
             # 2. Catch up. To learn, wait for our turn.
             if replica.sync():
@@ -88,8 +89,9 @@ class Engine:
                     replica.stage(commit, plan.waiting)
                     replica.lease.release(commit)
                 stage(commit, answered)
+                self.intake.work_ahead(first=lambda: answered.sheet.text)  # noqa: B023
                 if replica.commit(commit):
-                    self.pacing.note(chunks, commit, len(replica.model.labels))
+                    self.intake.note(batch, commit, len(replica.model.labels))
                     return answered
             # 5. A guard failed. If the model has moved on, do it again on top of that.
             if all(

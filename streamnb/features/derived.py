@@ -15,11 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from streamnb.compiled.hashing import PADDING
 from streamnb.compiled.jit import Array, routine
-from streamnb.compiled.memory import load_int, store_int
 from streamnb.features.arrays import Features
-from streamnb.features.eights import FLAGS, digits, masked
+from streamnb.features.ascii import WORD_STRIDE, move_with_nines
 from streamnb.features.writing import NO_ROOM, copy, emit, fits, put, put_number, put_text
 
 STEM = 5
@@ -30,31 +28,33 @@ _SPACE, _STAR, _HASH, _START = b" *#^"
 
 
 @routine
-def derive_from_words(length: int, out: Features, first: int, cursor: int, count: int) -> tuple[int, int]:
+def derive_from_words(
+    length: int, is_ascii: bool, out: Features, first: int, cursor: int, count: int
+) -> tuple[int, int]:
     """The words are the items from `first` on. Returns the new cursor and count, or NO_ROOM for the count."""
     words, names = count - first, out.names
-    if count + 2 * words >= len(out.items) or not fits(3 * length + 4 * words, out, cursor, count):
+    if count + 2 * words >= len(out.items) or not fits(3 * length + 4 * words + 2 * WORD_STRIDE, out, cursor, count):
         return cursor, NO_ROOM
     # The shapes stand in a row of their own, so that each pair is a span.
     previous = cursor
     shape = put(_SPACE, out, put(_START, out, cursor))
-    cursor, opening = shape + length + words + PADDING, 0
+    cursor, opening = shape + length + words + WORD_STRIDE, 0
     for at in range(first, first + words):
         word = out.items[np.uint64(at)]
-        seen = has_digit = place = 0
+        digits = place = 0
         while place < word.length:
-            eight = load_int(names, word.name + place)
-            eight &= -1 if word.length - place >= 8 else (1 << 8 * (word.length - place)) - 1
-            store_int(names, shape + place, masked(eight))
-            seen, has_digit, place = seen | eight, has_digit | digits(eight), place + 8
-        characters, stem_end = _characters(names, word) if seen & FLAGS else (word.length + 0, word.name + STEM)
+            own = (1 << min(word.length - place, WORD_STRIDE)) - 1
+            digits |= move_with_nines(names, word.name + place, names, shape + place) & own
+            place += WORD_STRIDE
+        characters, stem_end = (word.length + 0, word.name + STEM) if is_ascii else _characters(names, word)
         shape_end = shape + word.length
-        if has_digit:
+        if digits:
             name, cursor = cursor, copy(names, shape, shape_end, out, put(_HASH, out, cursor))
             count = emit(out, count, name, cursor, 1.0)
-        elif characters >= STEM:
-            name, cursor = cursor, put(_STAR, out, copy(names, word.name, stem_end, out, cursor))
-            count = emit(out, count, name, cursor, 1.0)
+        else:
+            end, has_stem = put(_STAR, out, copy(names, word.name, stem_end, out, cursor)), characters >= STEM
+            emit(out, count, cursor, end, 1.0)
+            count, cursor = count + has_stem, cursor + has_stem * (end - cursor)
         if opening < OPENING:
             count = emit(out, count, previous, shape_end, 1.0)
             previous, shape, opening = shape, put(_SPACE, out, shape_end), opening + characters + 1

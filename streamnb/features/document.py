@@ -18,17 +18,11 @@ from typing import Any
 from streamnb import limits
 from streamnb.errors import UnusableError
 from streamnb.features.fields import flatten
-from streamnb.mail.message import TEXT_CHARACTERS, Mail
+from streamnb.mail.headers import HEADER_CHARACTERS, HEADERS
+from streamnb.mail.message import LINK_CHARACTERS, TEXT_CHARACTERS, Mail
 
 NUMBERS, CATEGORIES, TAGGED, END = 0xFC, 0xFD, 0xFE, 0xFF
 TAG_BYTES = 16
-
-# More headers, or more of each, made no fewer errors. Being a list of what is read, it holds nobody's verdict.
-HEADERS = (
-    *("from", "to", "cc", "reply-to", "sender", "return-path", "subject", "received"),
-    *("message-id", "list-id", "content-type", "x-mailer", "user-agent"),
-)
-HEADER_CHARACTERS, LINK_CHARACTERS = 300, 500
 _TAGS = {name: b"%c%b:\0" % (TAGGED, name.encode()) for name in (*HEADERS, "link", "attachment")}
 _NUMBER_TYPES = frozenset((float, int))
 Fields = Mapping[Any, Any]
@@ -79,12 +73,13 @@ def _mail(mail: Mail) -> bytes:
 
 
 def _fields(fields: Fields, *, flags_are_numbers: bool, numbers_only: bool = False) -> bytes:
-    if len(fields) <= 1000 and _NUMBER_TYPES.issuperset(map(type, fields.values())):  # flat already, as tables are
+    # Tables are flat already. `pack` refuses whatever is not a number, except for a flag.
+    if len(fields) <= 1000 and (flags_are_numbers or _NUMBER_TYPES.issuperset(map(type, fields.values()))):
         try:
             layout, names = _layout(tuple(fields))
             return layout.pack(NUMBERS, len(fields), *fields.values()) + names
         except (struct.error, OverflowError):
-            pass  # a whole number too large for a double, which `flatten` makes infinite
+            pass
     numbers, categories = flatten(fields, flags_are_numbers=flags_are_numbers)
     if categories and numbers_only:
         raise UnusableError(

@@ -15,11 +15,13 @@ from streamnb.config import Recipe
 from streamnb.errors import UnusableError
 from streamnb.features import document
 from streamnb.features.arrays import EVENT, ITEM, Features
+from streamnb.features.ascii import STRIDE
 from streamnb.features.characters import BLOCK, Characters, auto_role, textbook_role
 from streamnb.features.fields import flatten
-from streamnb.features.scanner import NO_ROLES, Rules, Workspace, scan
+from streamnb.features.scanner import NO_ROLES, SEEN, Rules, Workspace, scan
+from streamnb.features.words import Alphabet
 
-_END, _PADDING = bytes([document.END]), bytes(PADDING)
+_END, _PADDING = bytes([document.END]), bytes(STRIDE)
 _ENDING = _END + _PADDING
 _characters = cache(Characters)
 
@@ -32,10 +34,10 @@ class Extractor:
         self._characters = _characters(auto_role if recipe.kind == "auto" else textbook_role)
         largest = sys.float_info.max
         self.document, self._rules = {
-            "auto": (document.auto, Rules(1, 1, True, True, -largest, largest)),
-            "bernoulli": (document.counted, Rules(2, recipe.ngrams, True, False, -largest, largest)),
-            "gaussian": (document.measured, Rules(2, 1, False, False, -limits.NUMBER, limits.NUMBER)),
-        }.get(recipe.kind, (document.counted, Rules(2, recipe.ngrams, False, False, 0.0, limits.COUNT)))
+            "auto": (document.auto, Rules(1, True, True, -largest, largest)),
+            "bernoulli": (document.counted, Rules(recipe.ngrams, True, False, -largest, largest)),
+            "gaussian": (document.measured, Rules(1, False, False, -limits.NUMBER, limits.NUMBER)),
+        }.get(recipe.kind, (document.counted, Rules(recipe.ngrams, False, False, 0.0, limits.COUNT)))
         self._density = 0.5, 2.5  # items and bytes of names, for each byte of text
         self._salt = secrets.randbits(63) | 1
         self._work, self._out = self._arrays(np.zeros(1, EVENT), 256, 2048)
@@ -73,13 +75,13 @@ class Extractor:
     def _read(self, text: bytes, work: Workspace, out: Features) -> tuple[Workspace, Features, int]:
         while (written := self._scan(text, self._rules, work, out)) < 0:
             if written == NO_ROLES:
-                self._characters.fill(np.flatnonzero(work.wanted).tolist())
-                work.wanted[:] = False
+                self._characters.fill(np.flatnonzero(work.alphabet.wanted).tolist())
+                work.alphabet.wanted[:] = False
             else:
                 work, out = self._arrays(out.events, 2 * len(out.items), 2 * max(len(out.names), len(text)))
         return work, out, written
 
     def _arrays(self, events: Array, items: int, names: int) -> tuple[Workspace, Features]:
         wanted = np.zeros(len(self._characters.roles) // BLOCK, np.bool_)
-        work = Workspace(self._characters.roles, wanted, np.empty(2 * items, np.int32), self._salt)
+        work = Workspace(Alphabet(self._characters.roles, wanted), np.empty(2 * items, SEEN), self._salt)
         return work, Features(events, np.empty(items, ITEM), np.empty(names, np.uint8))

@@ -11,30 +11,28 @@ import numpy as np
 
 from streamnb.compiled.hashing import hash_span, high_product, mix
 from streamnb.compiled.jit import Array, kernel, routine
-from streamnb.compiled.memory import load_float, load_int, store_int, trailing_zeros
+from streamnb.compiled.memory import load_float, load_int, opaque, trailing_zeros
 from streamnb.features.arrays import FIELD, Features
-from streamnb.features.characters import BLOCK, GAP, LETTER, SYMBOL, UNKNOWN
+from streamnb.features.ascii import STRIDE, between
 from streamnb.features.derived import RESOLUTIONS, derive_from_words, write_bin
 from streamnb.features.document import CATEGORIES, END, NUMBERS, TAGGED
-from streamnb.features.eights import LOWER_CASE, between, leading_alphanumerics
+from streamnb.features.words import Alphabet, find_words, name_words
 from streamnb.features.writing import NO_ROOM, copy, emit, fits
 
 NO_ROLES = -2
-_SPACE = ord(" ")
+SEEN = np.dtype([("hash", "i8"), ("item", "i8")], align=True)
 
 
 class Rules(NamedTuple):
-    shortest: int  # characters in a word
     ngrams: int
     once: bool  # a feature is there or not, however often it comes
-    auto: bool  # see derived.py
+    auto: bool  # see words.py and derived.py
     lowest: float
     highest: float
 
 
 class Workspace(NamedTuple):
-    roles: Array
-    wanted: Array  # blocks of characters whose roles are missing; the first is set whenever any is
+    alphabet: Alphabet
     seen: Array  # a small index of the current event's features; twice as long as `items`
     salt: int
 
@@ -43,9 +41,9 @@ class Workspace(NamedTuple):
 def scan(text: bytes, rules: Rules, work: Workspace, out: Features) -> int:
     """Read one document, ended by END, for each of `out.events`. Returns the bytes of names written, or what lacks.
 
-    The text must go on for PADDING bytes after the last.
+    The text must go on for STRIDE bytes after the last.
     """
-    at = cursor = count = 0
+    at = cursor = count = cleared = 0
     for event in out.events:
         event.start, event.digest, event.unusable = count, 0, False
         while text[at] != END:
@@ -58,35 +56,17 @@ def scan(text: bytes, rules: Rules, work: Workspace, out: Features) -> int:
             if at < 0:
                 return NO_ROOM
         at += 1
-        event.end = count = event.start if event.unusable else _merge(rules, work, out, event.start, count)
-        event.size = event.end - event.start
-    return NO_ROLES if work.wanted[0] else cursor
+        count, cleared = _merge(rules, work, out, event.start, event.start if event.unusable else count, cleared)
+        event.end, event.size = count, count - event.start
+    return NO_ROLES if work.alphabet.wanted[0] else cursor
 
 
 @routine
 def _end_of_name(text: bytes, at: int) -> int:
-    while not between(load_int(text, at), 0, 0):
-        at += 8
-    end: int = at + (trailing_zeros(between(load_int(text, at), 0, 0)) >> 3)
+    while not between(text, at, 0, 0):
+        at += STRIDE
+    end: int = at + trailing_zeros(between(text, at, 0, 0))
     return end
-
-
-@routine
-def _character(text: bytes, at: int, work: Workspace) -> tuple[int, int]:
-    """The role and the width in bytes of the character at `at`. A section's marker has no width."""
-    lead = np.int64(text[np.uint64(at)])
-    if lead < 0x80:
-        return np.int64(work.roles[np.uint64(lead)]), 1  # type: ignore[return-value]
-    if lead >= NUMBERS:
-        return GAP, 0
-    width = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
-    code = lead & (0x7F >> width)
-    for follower in range(at + 1, at + width):
-        code = (code << 6) | (text[follower] & 0x3F)
-    if work.roles[code] == UNKNOWN:
-        work.wanted[code // BLOCK] = work.wanted[0] = True
-        return GAP, width
-    return np.int64(work.roles[code]), width  # type: ignore[return-value]
 
 
 @routine
@@ -98,28 +78,12 @@ def _text(
         tag, tag_end = at + 1, _end_of_name(text, at + 1)
         at = tag_end + 1
     first, start = count, at
-    role, width = _character(text, at, work)
-    while width:
-        if role == GAP or (role == SYMBOL and tag < tag_end):
-            at += width
-            role, width = _character(text, at, work)
-            continue
-        if not fits(len(text) - at, out, cursor, count):
-            return NO_ROOM, cursor, count
-        end, characters, opened_by = copy(text, tag, tag_end, out, cursor), 0, role
-        while characters == 0 or role == opened_by == LETTER:
-            # A run of ASCII letters and digits, put into lower case; or else one other character.
-            eight = load_int(text, at)
-            run = leading_alphanumerics(eight)
-            store_int(out.names, end, eight | LOWER_CASE if run else eight)
-            at, end, characters = at + max(run, width), end + max(run, width), characters + max(run, 1)
-            role, width = _character(text, at, work)
-        emit(out, count, cursor, end, 1.0)
-        out.names[np.uint64(end)] = _SPACE
-        is_kept = characters >= rules.shortest  # as arithmetic, since a branch on it could not be predicted
-        count, cursor = count + is_kept, cursor + is_kept * (end + 1 - cursor)
+    at, count, is_ascii = find_words(text, start, rules.auto, rules.auto and tag == tag_end, work.alphabet, out, first)
+    if count < 0 or not fits(at - start + (count - first) * (tag_end - tag + 1), out, cursor, count):
+        return NO_ROOM, cursor, count
+    cursor, count = name_words(text, start, tag, tag_end, rules.auto, out, first, cursor, count)
     if rules.auto and tag == tag_end:
-        cursor, count = derive_from_words(at - start, out, first, cursor, count)
+        cursor, count = derive_from_words(at - start, is_ascii, out, first, cursor, count)
         return NO_ROOM if count < 0 else at, cursor, count
     words = count - first
     if count + words * rules.ngrams > len(out.items):
@@ -173,26 +137,30 @@ def _numbers(
 
 
 @routine
-def _merge(rules: Rules, work: Workspace, out: Features, start: int, end: int) -> int:
-    """Hash an event's items and keep the first of each. Returns where they end now."""
-    size, kept = min(16 * (end - start), max(8192, 2 * (end - start)), len(work.seen)), start
-    for at in range(size):
-        work.seen[at] = -1
+def _merge(rules: Rules, work: Workspace, out: Features, start: int, end: int, cleared: int) -> tuple[int, int]:
+    """Hash an event's items and keep the first of each. Returns where they end now, and how far `seen` is cleared.
+
+    What earlier events have left in `seen` is below `start`, and so counts as empty.
+    """
+    size, kept = min(16 * (end - start), max(4096, 2 * (end - start)), len(work.seen)), start
+    for at in range(cleared, size):
+        work.seen[np.uint64(at)].item = -1
     for at in range(start, end):
         item = out.items[np.uint64(at)]
-        name, length, value = item.name, item.length, item.value
-        key = hash_span(out.names, name, length)
+        item.hash = hash_span(out.names, item.name, item.length)
+    for at in range(start, end):
+        item = out.items[np.uint64(at)]
+        key, name, length, value = item.hash, item.name, item.length, item.value
         slot = high_product(key * work.salt, size)
-        known = work.seen[np.uint64(slot)]
-        while (known >= 0) & (out.items[np.uint64(max(known, start))].hash != key):
+        seen = work.seen[np.uint64(slot)]
+        while opaque(-(seen.item >= start)) & (seen.hash ^ key):
             slot = slot + 1 if slot + 1 < size else 0
-            known = work.seen[np.uint64(slot)]
-        # Written whether it is new or not, and kept only if it is: again no branch.
+            seen = work.seen[np.uint64(slot)]
+        # Written whether it is new or not, and kept only if it is: a branch on that could not be predicted.
         new = out.items[np.uint64(kept)]
         new.hash, new.name, new.length, new.value = key, name, length, 0.0
-        is_new = known < 0
-        place = known + is_new * (kept + 1)
-        work.seen[np.uint64(slot)], kept = place, kept + is_new
-        first = out.items[np.uint64(place)]
+        is_new = opaque(seen.item < start)
+        seen.hash, seen.item = key, seen.item + is_new * (kept - seen.item)
+        first, kept = out.items[np.uint64(seen.item)], kept + is_new
         first.value = max(first.value, value) if rules.once else first.value + value
-    return kept
+    return kept, max(cleared, size)

@@ -114,13 +114,12 @@ class KafkaSubscription:
         if any(errors := list(map(Message.error, messages))):
             notices = list(itertools.compress(messages, errors))
             messages = [message for message, error in zip(messages, errors, strict=True) if error is None]
-        found, at = [], 0
-        sources = zip(map(Message.topic, messages), map(Message.partition, messages), strict=True)
-        for (topic, partition), run in itertools.groupby(sources):
-            start, at = at, at + len(list(run))
-            if self._is_steady(source := f"{topic}:{partition}"):
-                found.append(to_records(source, messages[start:at]))
-                self._next[source] = found[-1].offsets[-1] + 1
+        found = []
+        for topic, of_topic in itertools.groupby(messages, Message.topic):
+            for partition, run in itertools.groupby(of_topic, Message.partition):
+                if self._is_steady(source := f"{topic}:{partition}"):
+                    found.append(to_records(source, list(run)))
+                    self._next[source] = found[-1].offsets[-1] + 1
         for notice in notices:
             self._heed(notice)
         for source in self._revoked & self._next.keys():  # lost and won again: old and new messages may be mixed

@@ -1,6 +1,7 @@
 """A model in memory: the arrays, and the Python that keeps them large enough."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from importlib import import_module
 
 import numpy as np
@@ -78,7 +79,7 @@ class Model:
             for verdict, cost in verdicts.items():
                 if truth in self._classes and verdict in self._classes:
                     costs[self._classes[truth], self._classes[verdict]] = cost
-        self.state = self.state._replace(costs=costs, logs=np.log(1 + np.arange(4096) / header["alpha"]))
+        self.state = self.state._replace(costs=costs, logs=_logs(float(header[0]["alpha"])))
 
     def run(self, features: Features, steps: Array) -> Run:
         """Take the steps (see loop.py), which are filled in with what came of them."""
@@ -150,6 +151,12 @@ class Model:
             runs=np.pad(self.state.runs, ((0, more), (0, 0), (0, 0))),
         )
         self.tune(self.settings)
+
+
+@lru_cache(maxsize=16)
+def _logs(alpha: float) -> Array:
+    logs: Array = np.log(1 + np.arange(2**15) / alpha)
+    return logs
 
 
 @kernel

@@ -22,6 +22,8 @@ JOINT, PRIOR, SPARE = range(3)  # a kind may use those from SPARE on
 FIELD_BYTES, FRACTION_BYTES = 62, 24
 # A cell's footprint in the store: none, its decimal tables, or an exact copy as well.
 GONE, WHOLE, FRACTION, WITH_COPY = range(4)
+FIRST_ROWS = 4096
+CACHED_ROWS = 50_000  # a model up to this size stays in the processor's cache
 
 
 def _record(**fields: str) -> np.dtype[Any]:
@@ -66,10 +68,10 @@ class State(NamedTuple):
 def empty(width: int, runs: int, notes: tuple[float, ...]) -> State:
     return State(
         np.zeros(1, HEADER),
-        index.new_slots(64),
-        np.zeros(64, ROW),
-        np.zeros(512, np.uint8),
-        np.zeros((128, COUNT + width)),
+        index.new_slots(FIRST_ROWS),
+        np.zeros(FIRST_ROWS, ROW),
+        np.zeros(8 * FIRST_ROWS, np.uint8),
+        np.zeros((2 * FIRST_ROWS, COUNT + width)),
         np.zeros((128, COUNT + width)),
         np.zeros(0, CLASS_RECORD),
         np.zeros(0, np.int64),
@@ -111,10 +113,11 @@ def _index_rows(slots: Array, rows: Array, count: int) -> None:
 def look_up(state: State, features: Features, event: Any) -> None:
     """Slot, row and cells are three misses in a row. A pass for each lets the features' misses overlap."""
     hashes, items = state.rows["hash"], features.items
-    for at in range(event.start, event.end):
-        prefetch(state.slots, index.home(state.slots, items[np.uint64(at)].hash))
-    for at in range(event.start, event.end):
-        prefetch(state.rows, index.likely_row(state.slots, items[np.uint64(at)].hash))
+    if state.header[0].rows > CACHED_ROWS:
+        for at in range(event.start, event.end):
+            prefetch(state.slots, index.home(state.slots, items[np.uint64(at)].hash))
+        for at in range(event.start, event.end):
+            prefetch(state.rows, index.likely_row(state.slots, items[np.uint64(at)].hash))
     cells = names = 0
     for at in range(event.start, event.end):
         item = items[np.uint64(at)]
@@ -197,11 +200,11 @@ def save(state: State, row: int, cell: int) -> None:
 
 @routine
 def footprint(state: State, cell: int) -> int:
+    hidden = False
     for column in range(COUNT + state.header[0].tables, state.cells.shape[1]):
-        if state.cells[np.uint64(cell), np.uint64(column)] != 0:
-            return WITH_COPY
+        hidden |= state.cells[np.uint64(cell), np.uint64(column)] != 0
     count = state.cells[np.uint64(cell), COUNT]
-    return GONE if count == 0 else WHOLE if count == int(count) else FRACTION
+    return WITH_COPY if hidden else int(count != 0) + int(count != np.floor(count))  # GONE, WHOLE or FRACTION
 
 
 @routine

@@ -9,14 +9,8 @@ local function take()
   return ARGV[at - 1]
 end
 
-local function in_chunks(command, steps)
-  for _, step in ipairs(steps) do
-    local last = at + step.count - 1
-    for first = at, last, 4000 do -- unpack fails near 8,000 values
-      redis.call(command, plan.prefix .. step.table, unpack(ARGV, first, math.min(first + 3999, last)))
-    end
-    at = last + 1
-  end
+local function in_bulk(command, tables)
+  for _, name in ipairs(tables) do redis.call(command, plan.prefix .. name, unpack(cmsgpack.unpack(take()))) end
 end
 
 local function whole(number)
@@ -71,8 +65,8 @@ end
 redis.call('SET', KEYS[1], token, 'EX', 600)
 for _, name in ipairs(plan.drops) do drop(name) end
 for _, step in ipairs(plan.renames) do rename(step[1], step[2]) end
-in_chunks('HDEL', plan.deletes)
-in_chunks('HSET', plan.puts)
+in_bulk('HDEL', plan.deletes)
+in_bulk('HSET', plan.puts)
 for _, step in ipairs(plan.increments) do
   redis.call('HINCRBY', plan.prefix .. step[1], take(), step[2])
 end

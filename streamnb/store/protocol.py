@@ -76,6 +76,12 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
+def in_pairs(fields: Sequence[bytes], values: Sequence[bytes]) -> list[bytes]:
+    pairs = [b""] * (2 * len(fields))
+    pairs[::2], pairs[1::2] = fields, values
+    return pairs
+
+
 def pages(store: Store, journal: str, after: int = 0) -> Iterator[Page]:
     """Every page after a number, in reads of about 4 MB."""
     limit = 16

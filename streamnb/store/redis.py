@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgpack
 import msgspec
 import redis
 from redis import exceptions
@@ -16,7 +17,7 @@ from redis.connection import parse_url
 from redis.retry import Retry
 
 from streamnb.errors import FullError, OutageError, StreamnbError
-from streamnb.store.protocol import PAGE_OVERHEAD, Commit, Page, Table
+from streamnb.store.protocol import PAGE_OVERHEAD, Commit, Page, Table, in_pairs
 
 COMMIT = files(__package__).joinpath("commit.lua").read_text()
 TABLES = """#!lua flags=no-writes
@@ -38,7 +39,7 @@ _REFUSES_FOR_NOW = ("BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "READONLY", "
 
 
 class RedisStore:
-    commit_fields = 20_000
+    commit_fields = 40_000
 
     def __init__(self, url: str, model: str, prefix: str = "streamnb") -> None:
         self._prefix = f"{prefix}:{{{model}}}:"
@@ -82,12 +83,9 @@ class RedisStore:
         arguments: list[Any] = []
         for _, field, expected in commit.guards:
             arguments += (field, expected or b"")
-        for _, fields in commit.deletes:
-            arguments += fields
-        for _, fields, values in commit.puts:
-            pairs = [b""] * (2 * len(fields))
-            pairs[::2], pairs[1::2] = fields, values
-            arguments += pairs
+        deletes = [(table, piece) for table, fields in commit.deletes for piece in _packed(fields)]
+        puts = [(table, piece) for table, *columns in commit.puts for piece in _packed(in_pairs(*columns))]
+        arguments += [piece for _, piece in deletes + puts]
         arguments += [field for _, field in commit.increments]
         for append in commit.appends:
             arguments += itertools.chain.from_iterable(append.pages)
@@ -97,8 +95,8 @@ class RedisStore:
             "guards": [{"table": table, "present": expected is not None} for table, _, expected in commit.guards],
             "drops": commit.drops,
             "renames": commit.renames,
-            "deletes": [{"table": table, "count": len(fields)} for table, fields in commit.deletes],
-            "puts": [{"table": table, "count": 2 * len(fields)} for table, fields, _ in commit.puts],
+            "deletes": [table for table, _ in deletes],
+            "puts": [table for table, _ in puts],
             "increments": [(table, str(amount)) for (table, _), amount in commit.increments.items()],
             "appends": [
                 {"journal": journal, "count": len(pages), "keep_bytes": keep_bytes, "keep_after": keep_after}
@@ -151,6 +149,11 @@ class RedisStore:
         except exceptions.RedisError as error:
             kind = OutageError if str(error).startswith(_REFUSES_FOR_NOW) else StreamnbError
             raise kind(f"{self.name} answered: {error}") from None
+
+
+def _packed(words: Sequence[bytes]) -> list[bytes]:
+    """Many words as one argument, which is far quicker on both sides. Lua's `unpack` fails near 8,000."""
+    return [msgpack.packb(words[at : at + 4000], use_bin_type=False) for at in range(0, len(words), 4000)]
 
 
 def _connect(url: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
 from streamnb.database import Database
-from streamnb.store.protocol import JOURNALS, PAGE_OVERHEAD, Append, Commit, Page, Table
+from streamnb.store.protocol import JOURNALS, PAGE_OVERHEAD, Append, Commit, Page, Table, in_pairs
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS store_names (id INTEGER PRIMARY KEY, model TEXT, name TEXT, UNIQUE (model, name));
@@ -96,9 +96,7 @@ class SqliteStore:
         return int(self._get(db, table, name.encode()) or 0)
 
     def _put(self, db: Connection, table: str, fields: Sequence[bytes], values: Sequence[bytes]) -> None:
-        owner = self._owner(db, table)
-        pairs = [b""] * (2 * len(fields))
-        pairs[::2], pairs[1::2] = fields, values
+        owner, pairs = self._owner(db, table), in_pairs(fields, values)
         for start in range(0, len(pairs), 2 * ROWS_PER_INSERT):
             some = pairs[start : start + 2 * ROWS_PER_INSERT]
             rows = ",".join([f"({owner},?,?)"] * (len(some) // 2))

@@ -13,7 +13,7 @@ from streamnb.engine.answers import Answers
 from streamnb.log.protocol import Log, Records, gap
 from streamnb.store.protocol import Commit, Store
 from streamnb.worker import parcels
-from streamnb.worker.parcels import Parcel
+from streamnb.worker.parcels import Keyed, Parcel
 from streamnb.worker.starts import NEW_TOPIC, new_mark
 
 
@@ -24,8 +24,8 @@ class Progress:
         self.published: dict[str, int] = {}  # the results before these offsets are safe in the log
         self._marks: dict[str, bytes | None] = {}
         self._in_outbox: set[str] = set()
-        self._staged: tuple[dict[str, int], bytes, Parcel] = ({}, b"", {})
-        self._rejected: Parcel = {}
+        self._staged: tuple[dict[str, int], bytes, Parcel | None] = ({}, b"", None)
+        self._rejected: Keyed = ([], [])
 
     def adopt(self, published: dict[str, int]) -> dict[str, int]:
         """Take on sources. Returns where to start each."""
@@ -61,8 +61,8 @@ class Progress:
 
     def stage(self, commit: Commit, moved: dict[str, int], batch: Sequence[Records], answered: Answers | None) -> None:
         """Add the offsets, their guards and the results to a commit. Call `committed` once it has been applied."""
-        parcel = parcels.wrap(self._topics, batch, answered, self.published) if answered else {}
-        self._publish_rejects(parcel)
+        parcel, rejects = parcels.wrap(batch, answered, self.published) if answered else (None, self._rejected)
+        self._publish_rejects(rejects)
         self.flush()  # so that the last commit's outbox can go
         # Feedback that had been waiting moves no offset, but its outcomes need a place in the outbox too.
         unmoved = self._in_outbox or ([] if moved else [next(iter(self.offsets))])
@@ -77,7 +77,8 @@ class Progress:
 
     def committed(self) -> None:
         guarded, mark, parcel = self._staged
-        parcels.publish(self._log, parcel)  # first: if this fails, `resume` finds a mark that it does not know
+        if parcel:  # first: if this fails, `resume` finds a mark that it does not know
+            parcels.publish(self._log, self._topics, parcel)
         self.offsets |= guarded
         self._marks |= dict.fromkeys(guarded, mark)
         self._in_outbox = {min(guarded)} if parcel else set()
@@ -93,15 +94,15 @@ class Progress:
         commits = {marks.get(field) for field in fields.values()}
         for field, owed in outbox.items():
             if marks.get(field) in commits:
-                parcels.publish(self._log, parcels.unpack(owed))
+                parcels.publish(self._log, self._topics, parcels.unpack(owed))
         for source, field in fields.items():
             self._marks[source], self.offsets[source] = marks.get(field), int(offsets[field])
             self.published[source] = 0 if marks.get(field, b"").endswith(NEW_TOPIC) else published[source]
             if field in outbox:
                 self._in_outbox.add(source)
 
-    def _publish_rejects(self, parcel: Parcel) -> None:
+    def _publish_rejects(self, rejects: Keyed) -> None:
         """Before the commit, because they hold their records' bytes, which must stay out of the store."""
-        if (topic := self._topics.rejects) in parcel and (rejects := {topic: parcel.pop(topic)}) != self._rejected:
-            parcels.publish(self._log, rejects)
+        if rejects[0] and rejects != self._rejected:
+            self._log.publish(self._topics.rejects, *rejects)
             self._rejected = rejects  # a full store has the same batch tried again and again

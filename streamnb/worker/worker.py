@@ -4,7 +4,7 @@ import bisect
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -72,9 +72,9 @@ class Worker:
         """One batch, or the chores. Returns whether there was any work."""
         try:
             self._chores()
-            if not self._backlog:
+            if self.engine.intake.runs_short(self._backlog):
                 self._poll()
-            batch, rest = self.engine.pacing.split(self._backlog)
+            batch, rest = self.engine.intake.split(self._backlog)
             due = self._due() if self._is_time("waiting", 0.05 + len(self.engine.replica.waiting) / 50_000) else []
             if batch or due:
                 self._process(batch, due)
@@ -92,8 +92,10 @@ class Worker:
         return bool(batch or due)
 
     def _poll(self) -> None:
-        chunks = self._subscription.poll(self.engine.pacing.records, POLL_SECONDS)
-        self._backlog = sorted(chunks, key=lambda chunk: self.topics.index(topic_of(chunk.source)))
+        """Under load this keeps a batch in hand, which the engine can read ahead."""
+        records, timeout = self.engine.intake.records, 0 if self._backlog else POLL_SECONDS
+        chunks = self._subscription.poll(records if self._backlog else 2 * records, timeout)
+        self._backlog += sorted(chunks, key=lambda chunk: self.topics.index(topic_of(chunk.source)))
         self._drop_done()
 
     def _process(self, batch: list[Records], due: list[Ballot]) -> None:
@@ -155,9 +157,12 @@ class Worker:
         """Skip what another worker has done. Go back for what the store has lost."""
         for source, offset in self._progress.resume().items():
             logger.warning("the store has gone back; learning %s again from %d", source, offset)
-            self._backlog = [chunk for chunk in self._backlog if chunk.source != source]
+            self._drop([source])
             self._subscription.seek(source, offset)
         self._drop_done()
+
+    def _drop(self, sources: Collection[str]) -> None:
+        self._backlog = [chunk for chunk in self._backlog if chunk.source not in sources]
 
     def _drop_done(self) -> None:
         offsets = self._progress.offsets
@@ -171,11 +176,13 @@ class Worker:
     def _adopt(self, group_offsets: dict[str, int | None]) -> dict[str, int]:
         if group_offsets:
             logger.info("%s: taking on %s", self.config.model, ", ".join(sorted(group_offsets)))
+        self._drop(group_offsets)
         starts = self._progress.adopt(self._starts.settle(group_offsets))
         self._has_joined = True
         return starts
 
     def _release(self, sources: list[str]) -> None:
+        self._drop(sources)
         with suppress(OutageError):  # else the next owner publishes the last results again
             if self._subscription.positions():  # none if it has failed, and then the outbox stays as it is
                 self._empty_outbox()

@@ -10,8 +10,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from streamnb.config import Recipe
 from streamnb.features.arrays import EVENT, ITEM, Features, named
+from streamnb.features.ascii import STRIDE
 from streamnb.features.extractor import Extractor
-from streamnb.features.scanner import scan
+from streamnb.features.scanner import SEEN, scan
 from streamnb.mail.message import Mail
 
 GUARD = 0xA5
@@ -52,18 +53,18 @@ def test_textbook_features_are_scikit_learns(text, ngrams):
 def test_the_scanner_stays_inside_its_arrays(recipe, contents, start):
     extractor = Extractor(recipe)
     documents = [extractor.document(*content) for content in contents]
-    expected, text = listed(extractor.many(documents)), b"\xff".join([*documents, bytes(8)])
+    expected, text = listed(extractor.many(documents)), b"\xff".join([*documents, bytes(STRIDE)])
     for short in ("items", "names"):
         size, written = start, -1
         while written < 0:
-            sizes = {"items": 4 * len(text), "names": 60 * len(text) + 200, short: size}
+            sizes = {"items": 4 * len(text) + STRIDE, "names": 60 * len(text) + 200, short: size}
             blocks = [
                 np.full(n + 512, GUARD, np.uint8)
-                for n in (ITEM.itemsize * sizes["items"], sizes["names"], 8 * sizes["items"])
+                for n in (ITEM.itemsize * sizes["items"], sizes["names"], 2 * SEEN.itemsize * sizes["items"])
             ]
             items, names, seen = (block[256:-256] for block in blocks)
             out = Features(np.zeros(len(documents), EVENT), items.view(ITEM), names)
-            written = scan(text, extractor._rules, extractor._work._replace(seen=seen.view(np.int32)), out)
+            written = scan(text, extractor._rules, extractor._work._replace(seen=seen.view(SEEN)), out)
             assert all((block[:256] == GUARD).all() and (block[-256:] == GUARD).all() for block in blocks)
             size += 1 + size // 8
         assert listed(out) == expected

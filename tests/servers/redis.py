@@ -33,6 +33,7 @@ class Redis(Server):
             "bind": HOST,
             "port": self.port,
             "appendonly": "yes",
+            "rdbcompression": "no",
             "save": '""',
             "maxmemory-policy": "noeviction",
             "repl-diskless-sync-delay": 0,

@@ -1,0 +1,78 @@
+"""Cutting a backlog into batches, and reading the next while the store is busy with the last.
+
+A batch is large enough to share out the cost of its commit, and too small to hold the store up for long.
+"""
+
+import bisect
+import itertools
+import operator
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from streamnb.engine.batch import Batch
+from streamnb.log.protocol import Records
+from streamnb.store.protocol import Commit
+
+MOST_RECORDS = 20_000
+MOST_NUMBERS = 100_000  # records times classes
+MOST_FEATURES = 500_000  # arrays for many more would not stay in the cache
+FEWEST_BYTES, MOST_BYTES = 2**16, 2**24
+
+
+class Intake:
+    def __init__(self, read: Callable[[Sequence[Records]], Batch], commit_fields: int) -> None:
+        self._read, self._commit_fields = read, commit_fields
+        self.records, self.bytes = 2_000, 16 * commit_fields
+        self._record_bytes = 0.0  # the mean in the last batch
+        self._thread = ThreadPoolExecutor(1)
+        self._next: list[Records] = []
+        self._ahead: tuple[list[Records], Future[Batch]] | None = None
+
+    def split(self, backlog: Sequence[Records]) -> tuple[list[Records], list[Records]]:
+        """The next batch, which has at least one record, and the rest, already cut for the batch after that."""
+        if self._next and _same(self._next, backlog[: len(self._next)]):
+            batch, rest = self._next, list(backlog[len(self._next) :])
+        else:
+            batch, rest = self._cut(backlog)
+        self._next, rest = self._cut(rest)
+        return batch, self._next + rest
+
+    def runs_short(self, backlog: Sequence[Records]) -> bool:
+        """Whether it holds less than two batches."""
+        records = sum(len(chunk.values) for chunk in backlog)
+        return records < 2 * self.records and records * self._record_bytes < 2 * self.bytes
+
+    def read(self, chunks: Sequence[Records]) -> Batch:
+        ahead, self._ahead = self._ahead, None
+        return ahead[1].result() if ahead and _same(ahead[0], chunks) else self._read(chunks)
+
+    def work_ahead(self, first: Callable[[], object]) -> None:
+        """If a batch is waiting, do `first` and read it. That depends on nothing else, so at worst it is wasted."""
+        if self._next and not self._ahead:
+            self._thread.submit(first)
+            self._ahead = self._next, self._thread.submit(self._read, self._next)
+
+    def note(self, batch: Batch, commit: Commit, classes: int) -> None:
+        """Aim later batches by how many fields and features this one's bytes came to."""
+        self.records = min(MOST_RECORDS, MOST_NUMBERS // max(1, classes))
+        self._record_bytes = batch.size / max(1, len(batch.events))
+        if batch.size > FEWEST_BYTES // 2:
+            fields, features = sum(len(fields) for _, fields, _ in commit.puts), len(batch.features.items)
+            aim = int(batch.size / max(fields / self._commit_fields, features / MOST_FEATURES, 0.01))
+            self.bytes = max(FEWEST_BYTES, min(aim, 4 * self.bytes, MOST_BYTES))
+
+    def _cut(self, chunks: Sequence[Records]) -> tuple[list[Records], list[Records]]:
+        records, size = self.records, self.bytes
+        for at, chunk in enumerate(chunks):
+            head = chunk.values[:records]
+            records, size = records - len(head), size - sum(map(len, head))
+            if records == 0 or size <= 0:
+                ends = list(itertools.accumulate(map(len, head))) if size < 0 else []
+                taken = bisect.bisect_left(ends, size + ends[-1]) + 1 if ends else len(head)
+                rest = [chunk.cut(taken)] if taken < len(chunk.values) else []
+                return [*chunks[:at], chunk.cut(0, taken)], [*rest, *chunks[at + 1 :]]
+        return list(chunks), []
+
+
+def _same(some: Sequence[Records], others: Sequence[Records]) -> bool:
+    return len(some) == len(others) and all(map(operator.is_, some, others))
