@@ -79,7 +79,7 @@ class Event(Struct, omit_defaults=True, gc=False):
             self.id = _spell(self.parsed_mail.identity, "id", limits.ID_CHARACTERS)
 
 
-UNUSABLE = Event(id="", forget=True)
+_UNUSABLE = Event(id="", forget=True)
 _events = msgspec.json.Decoder(Event)
 _objects = msgspec.json.Decoder(dict[str, Any])
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
@@ -94,12 +94,12 @@ def decode(record: bytes, mapping: Mapping | None = None) -> Event:
 
 
 def decode_all(records: Sequence[bytes], mapping: Mapping | None = None) -> tuple[list[Event], dict[int, str]]:
-    """An event for each record, and by place the cause for each that is UNUSABLE."""
+    """An event for each record, with a stand-in for any that is unusable, and the causes of those by place."""
     read = partial(_reshaped, mapping) if mapping else _events.decode
     small = records
     if max(map(len, records), default=0) > limits.EVENT_BYTES:
         small = [record if len(record) <= limits.EVENT_BYTES else b"" for record in records]
-    events, errors = attempt(map(read, small), _UNREADABLE, UNUSABLE)
+    events, errors = attempt(map(read, small), _UNREADABLE, _UNUSABLE)
     return events, {at: _cause(records[at], error) for at, error in errors.items()}
 
 

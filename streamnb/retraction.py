@@ -58,7 +58,7 @@ class History:
 
     def after_forget(self, ids: Sequence[str], by: str | None) -> list[Change]:
         """What a forget of each id would change."""
-        keys, events = digests(list(dict.fromkeys(ids))), {}
+        keys, events = np.frombuffer(digests(list(dict.fromkeys(ids))), np.int64), {}
         for journal in (self._ledger.votes, self._ledger.receipts):  # a receipt says which event has the id now
             found = journal.find("id", keys)
             events.update(journal.rows[["id", "event"]][found[found >= 0]].tolist())

@@ -47,8 +47,8 @@ def test_json_lines_pass_through_with_their_numbers(save, monkeypatch, chunk, pa
 
 @pytest.mark.parametrize(("name", "head", "line"), [("a.jsonl", "", "{}\n"), ("a.csv", "text\n", "hi\n")])
 def test_batches_are_bounded_and_progress_reaches_the_end(save, name, head, line):
-    path, seen = save(head + line * 25_000, name), []
-    assert [len(batch.records) for batch in read_events(path, Columns(), seen.append)] == [10_000, 10_000, 5000]
+    path, seen = save(head + line * 250_000, name), []
+    assert [len(batch.records) for batch in read_events(path, Columns(), seen.append)] == [100_000, 100_000, 50_000]
     assert seen[-1] == path.stat().st_size
 
 

@@ -3,12 +3,12 @@
 import gc
 import logging
 import os
-import pkgutil
 import sys
-from importlib import import_module
+from collections.abc import Callable
 
 import typer
 
+from streamnb.cli import backup, demo, evaluate, forget, mail, report, serve, stream, work
 from streamnb.errors import StreamnbError
 
 app = typer.Typer(
@@ -18,10 +18,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, and with them secrets
 )
-for module in pkgutil.iter_modules(__path__):
-    for panel, commands in getattr(import_module(f"{__name__}.{module.name}"), "COMMANDS", {}).items():
-        for command in commands:
-            app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+PANELS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [demo.demo, evaluate.evaluate],
+    "Streams": [stream.run, stream.send, stream.tail],
+    "Mail and corrections": [mail.learn, mail.classify, forget.forget],
+    "Services": [work.worker, serve.serve, report.stats],
+    "Backups": [backup.export, backup.import_, backup.rebuild],
+}
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 
 
 def main() -> None:
@@ -29,7 +35,6 @@ def main() -> None:
     logging.getLogger("streamnb").setLevel(logging.INFO)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we multiply no large matrices, and its threads spin
     gc.set_threshold(200_000)  # a batch makes many objects and no cycles
-    sys.setswitchinterval(0.0005)  # so that reading ahead does not hold up the commit that it is meant to overlap
     bytes(31 * 2**20)  # once it has freed a block this large, glibc keeps a batch's memory for the next
     try:
         app(prog_name="streamnb")

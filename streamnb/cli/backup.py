@@ -128,6 +128,3 @@ def _file_errors(verb: str, file: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise StreamnbError(f"cannot {verb} {file} ({error.strerror}); check the path and the disk") from None
-
-
-COMMANDS = {"Models": [export, import_, rebuild]}

@@ -29,6 +29,3 @@ def demo(
     from streamnb.demo.streams import examples, from_file
 
     show([from_file(file, columns)] if file else examples(), flags, serve=serve, port=port)
-
-
-COMMANDS = {"Start": [demo]}

@@ -111,6 +111,3 @@ def _save(output: Path, text: str) -> None:
         output.write_text(text, encoding="utf-8", errors="replace")
     except OSError as error:
         raise StreamnbError(f"cannot write {output} ({error.strerror}); choose another place") from None
-
-
-COMMANDS = {"Models": [evaluate]}

@@ -124,6 +124,3 @@ def _show(config: Config, noun: str, count: int, changes: list["Change"], as_jso
     else:
         lines = [f"{shown(id)}\t{shown(was or '(none)')} -> {shown(now or '(none)')}" for id, was, now in changes]
         say(*lines, f"dry run: forgetting {counted(count, noun)} would change {counted(len(changes), 'label')}")
-
-
-COMMANDS = {"Mail": [forget]}

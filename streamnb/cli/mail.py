@@ -168,6 +168,3 @@ def _stamped(raw: bytes, options: dict[str, Any]) -> Iterator[bytes]:
 
     for _, (prediction,) in _classified(model_config(**options), letters([("", raw, None)])):
         yield stamp(raw, verdict_headers(prediction))
-
-
-COMMANDS = {"Mail": [learn, classify]}

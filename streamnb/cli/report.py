@@ -66,6 +66,3 @@ def show_stats(figures: dict[str, Any]) -> None:
 
 def _percent(ratio: float | None) -> str:
     return "-" if ratio is None else f"{ratio:.1%}"
-
-
-COMMANDS = {"Models": [stats]}

@@ -44,6 +44,3 @@ def serve(
         spamd_allow=spamd_allow or (),
         spamd_model=spamd_model,
     )
-
-
-COMMANDS = {"Start": [serve]}

@@ -109,6 +109,3 @@ def _at_line(reject: Reject, line: int) -> dict[str, Any]:
     """In a file, a record's position is its line."""
     fields: dict[str, Any] = msgspec.to_builtins(reject)
     return {"line": line} | {name: fields[name] for name in fields if name not in ("topic", "partition", "offset")}
-
-
-COMMANDS = {"Streams": [run, send, tail]}

@@ -37,6 +37,3 @@ def worker(
         monitor_host=monitor_host,
         monitor_port=monitor_port,
     )
-
-
-COMMANDS = {"Streams": [worker]}

@@ -1,7 +1,6 @@
 """Records decoded and their features extracted: all that can be done without the model."""
 
 import base64
-import itertools
 from array import array
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,10 +11,10 @@ from streamnb import limits
 from streamnb.config import Config
 from streamnb.engine.rows import PLACE, Array, digests, source_key
 from streamnb.errors import UnusableError, attempt
-from streamnb.events import UNUSABLE, Event, decode_all
+from streamnb.events import Retraction, decode, decode_all
 from streamnb.features.arrays import Features
 from streamnb.features.extractor import Extractor
-from streamnb.log.protocol import Records, partition_of, topic_of
+from streamnb.log.protocol import PIECE_RECORDS, Records, partition_of, topic_of
 from streamnb.results import Reject
 
 ORIGINAL_BYTES = 600_000  # in base64, this still fits a Kafka record
@@ -27,9 +26,10 @@ class Batch(NamedTuple):
     chunks: Sequence[Records]
     size: int  # in bytes
     keys: list[bytes | None]
-    events: list[Event]
     ids: list[str]
     labels: list[str | None]
+    reporters: list[str | None]
+    retractions: list[Retraction | None]
     id_keys: Array
     event_keys: Array
     has_content: Array
@@ -61,51 +61,74 @@ class Batch(NamedTuple):
 
 
 def read_batch(chunks: Sequence[Records], config: Config, extractor: Extractor) -> Batch:
-    events: list[Event] = []
-    causes: dict[int, str] = {}
-    places = np.empty(sum(len(chunk.values) for chunk in chunks), PLACE)
+    read = _Columns(config, extractor)
     for chunk in chunks:
-        decoded, failed = decode_all(chunk.values, config.mappings.get(topic_of(chunk.source)))
-        causes |= {len(events) + at: cause for at, cause in failed.items()}
-        own = places[len(events) : len(events) + len(decoded)]
-        own["time"], own["offset"] = _column(chunk.times), _column(chunk.offsets)
-        own["source"] = source_key(chunk.source, config.topics.feedback)
-        events += decoded
+        for start in range(0, len(chunk.values), PIECE_RECORDS):
+            read.add(chunk.cut(start, start + PIECE_RECORDS))
+    places = np.empty(len(read.ids), PLACE)
+    places["time"], places["offset"], places["source"] = read.times, read.offsets, read.sources
+    features, id_keys = extractor.many(read.documents), np.frombuffer(read.id_keys, np.int64)
+    event_keys = 3 * id_keys + np.frombuffer(read.content_keys, np.int64) + features.events["digest"]
+    flags = np.frombuffer(read.has_content, bool), np.frombuffer(read.has_vote, bool)
+    votes = read.labels, read.reporters, read.retractions
+    batch = Batch(chunks, read.size, read.keys, read.ids, *votes, id_keys, event_keys, *flags, places, features, {})
 
-    texts, mails = [event.text for event in events], [event.parsed_mail for event in events]
-    laid_out = map(extractor.document, texts, mails, [event.features for event in events])
-    documents, errors = attempt(laid_out, UnusableError, b"")
-    for at, error in errors.items():
-        events[at], causes[at] = UNUSABLE, str(error)
-    features = extractor.many(documents)
     for at in np.flatnonzero(features.events["unusable"]).tolist():
-        causes[at] = str(extractor.objection(events[at].features))
-    keys = list(itertools.chain.from_iterable(chunk.keys for chunk in chunks))
-    if max(map(len, filter(None, keys)), default=0) > limits.KEY_BYTES:
-        for at in [at for at, key in enumerate(keys) if key and len(key) > limits.KEY_BYTES]:
-            keys[at], causes[at] = None, f"the record's key is over the limit of {limits.KEY_BYTES:,} bytes"
-
-    ids: list[Any] = [event.id for event in events]
-    if None in ids:
-        positions = (f"{chunk.source}:{offset}" for chunk in chunks for offset in chunk.offsets)
-        ids = [given or position for given, position in zip(ids, positions, strict=True)]
-    labels: list[Any] = [event.label for event in events]
-    has_content = _flags([event.text is not None or event.has_content for event in events])
-    has_vote = _flags([e.label is not None or e.forget is True or e.retract is not None for e in events])
-    has_content[list(causes)] = has_vote[list(causes)] = False
-    id_keys = digests(ids)
-    # A mail is its identity, whatever headers delivery has added since.
-    contents = [text or (mail.identity if mail else "") for text, mail in zip(texts, mails, strict=True)]
-    event_keys = 3 * id_keys + digests(contents) + features.events["digest"]
-    size = sum(sum(map(len, chunk.values)) for chunk in chunks)
-    return Batch(
-        chunks, size, keys, events, ids, labels, id_keys, event_keys, has_content, has_vote, places, features, causes
-    )
+        chunk, inside = batch.locate(at)
+        event = decode(chunk.values[inside], config.mappings.get(topic_of(chunk.source)))
+        batch.causes[at] = str(extractor.objection(event.features))
+    batch.causes.update(read.causes)
+    batch.has_content[list(batch.causes)] = batch.has_vote[list(batch.causes)] = False
+    return batch
 
 
-def _column(numbers: Sequence[int]) -> Array:
-    return np.frombuffer(array("q", numbers), np.int64)
+class _Columns:
+    """What only Python can take from each record. The events themselves are let go while they are in the cache."""
 
+    def __init__(self, config: Config, extractor: Extractor) -> None:
+        self._config, self._lay_out = config, extractor.document
+        self._spellings: dict[Any, Any] = {}
+        self.size = 0
+        self.keys: list[bytes | None] = []
+        self.ids: list[str] = []
+        self.labels: list[Any] = []
+        self.reporters: list[Any] = []
+        self.retractions: list[Retraction | None] = []
+        self.documents: list[bytes] = []
+        self.causes: dict[int, str] = {}
+        self.times, self.offsets, self.sources = array("q"), array("q"), array("q")
+        self.id_keys, self.content_keys = array("Q"), array("Q")
+        self.has_content, self.has_vote = bytearray(), bytearray()
 
-def _flags(truths: list[bool]) -> Array:
-    return np.frombuffer(bytearray(truths), bool)
+    def add(self, piece: Records) -> None:
+        events, causes = decode_all(piece.values, self._config.mappings.get(topic_of(piece.source)))
+        texts, mails = [event.text for event in events], [event.parsed_mail for event in events]
+        laid_out = map(self._lay_out, texts, mails, [event.features for event in events])
+        documents, errors = attempt(laid_out, UnusableError, b"")
+        causes |= {at: str(error) for at, error in errors.items()}
+        keys = list(piece.keys)
+        if max(map(len, filter(None, keys)), default=0) > limits.KEY_BYTES:
+            for at in [at for at, key in enumerate(keys) if key and len(key) > limits.KEY_BYTES]:
+                keys[at], causes[at] = None, f"the record's key is over the limit of {limits.KEY_BYTES:,} bytes"
+        ids: list[Any] = [event.id for event in events]
+        if not all(ids):
+            ids = [given or f"{piece.source}:{offset}" for given, offset in zip(ids, piece.offsets, strict=True)]
+        if any(mails):  # a mail is its identity, whatever headers delivery has added since
+            texts = [mail.identity if mail else text for text, mail in zip(texts, mails, strict=True)]
+
+        self.causes |= {len(self.ids) + at: cause for at, cause in causes.items()}
+        self.size += sum(map(len, piece.values))
+        self.keys += keys
+        self.ids += ids
+        self.documents += documents
+        labels = [event.label for event in events]
+        self.labels += map(self._spellings.setdefault, labels, labels)  # one string for each, which stays in the cache
+        self.reporters += [event.by for event in events]
+        self.retractions += [event.retract for event in events]
+        self.has_content.extend([e.text is not None or e.has_content for e in events])
+        self.has_vote.extend([e.label is not None or e.forget is True or e.retract is not None for e in events])
+        self.id_keys += digests(ids)
+        self.content_keys += digests([text or "" for text in texts])
+        self.times += array("q", piece.times)
+        self.offsets += array("q", piece.offsets)
+        self.sources += array("q", [source_key(piece.source, self._config.topics.feedback)]) * len(events)

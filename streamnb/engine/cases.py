@@ -82,8 +82,9 @@ class Cases:
 
     def _ballot(self, at: int) -> Ballot:
         batch = self._plan.batch
-        event, (time, offset, source) = batch.events[at], batch.places[at].item()
-        return Ballot(batch.ids[at], batch.labels[at], event.by, event.retract, time, offset, source, batch.keys[at])  # type: ignore[arg-type]
+        vote = batch.labels[at], batch.reporters[at], batch.retractions[at]
+        time, offset, source = batch.places[at].item()
+        return Ballot(batch.ids[at], *vote, time, offset, source, batch.keys[at])
 
     def _open(self, records: Array, due: Sequence[Ballot], by_id_alone: list[Ballot]) -> None:
         """Bring in what the ledger knows of these events, and from the log the content that their votes will need."""

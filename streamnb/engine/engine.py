@@ -89,7 +89,7 @@ class Engine:
                     replica.stage(commit, plan.waiting)
                     replica.lease.release(commit)
                 stage(commit, answered)
-                self.intake.work_ahead(first=lambda: answered.sheet.text)  # noqa: B023
+                commit.meanwhile = partial(self.intake.work_ahead, answered.sheet)
                 if replica.commit(commit):
                     self.intake.note(batch, commit, len(replica.model.labels))
                     return answered
@@ -107,8 +107,8 @@ class Engine:
     def _wakes(self, batch: Batch) -> Array:
         """Which records are events that some feedback is waiting for."""
         if not (waiting := self.replica.waiting.by_id):
-            return np.zeros(len(batch.events), bool)
-        awaited: Array = np.fromiter(map(waiting.__contains__, batch.id_keys.tolist()), bool, len(batch.events))
+            return np.zeros(len(batch.ids), bool)
+        awaited: Array = np.fromiter(map(waiting.__contains__, batch.id_keys.tolist()), bool, len(batch.ids))
         return awaited & batch.has_content
 
     def _plan_votes(self, plan: Plan, due: Sequence[Ballot], now: float) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from streamnb.engine.batch import Batch
+from streamnb.engine.sheet import Sheet
 from streamnb.log.protocol import Records
 from streamnb.store.protocol import Commit
 
@@ -46,16 +47,16 @@ class Intake:
         ahead, self._ahead = self._ahead, None
         return ahead[1].result() if ahead and _same(ahead[0], chunks) else self._read(chunks)
 
-    def work_ahead(self, first: Callable[[], object]) -> None:
-        """If a batch is waiting, do `first` and read it. That depends on nothing else, so at worst it is wasted."""
+    def work_ahead(self, sheet: Sheet) -> None:
+        """If a batch is waiting, write out the last one's results and read it. At worst that work is wasted."""
         if self._next and not self._ahead:
-            self._thread.submit(first)
+            self._thread.submit(lambda: sheet.text)
             self._ahead = self._next, self._thread.submit(self._read, self._next)
 
     def note(self, batch: Batch, commit: Commit, classes: int) -> None:
         """Aim later batches by how many fields and features this one's bytes came to."""
         self.records = min(MOST_RECORDS, MOST_NUMBERS // max(1, classes))
-        self._record_bytes = batch.size / max(1, len(batch.events))
+        self._record_bytes = batch.size / max(1, len(batch.ids))
         if batch.size > FEWEST_BYTES // 2:
             fields, features = sum(len(fields) for _, fields, _ in commit.puts), len(batch.features.items)
             aim = int(batch.size / max(fields / self._commit_fields, features / MOST_FEATURES, 0.01))

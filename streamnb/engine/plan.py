@@ -6,7 +6,7 @@ Only weights and verdicts cannot: a vote's row *links* to the steps that will su
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,13 +50,13 @@ class Plan:
     def __init__(self, batch: Batch, model: Model) -> None:
         self.batch, self.model = batch, model
         self.causes = dict(batch.causes)
-        self.steps = new_steps(len(batch.events))
+        self.steps = new_steps(len(batch.ids))
         self.steps["predict"] = batch.has_content
         self.extras: list[Extra] = []
         self.votes, self.links = np.zeros(0, VOTE), np.zeros(0, LINK)
         self.waiting: dict[bytes, bytes | None] = {}
-        self._parts, self._events = [batch.features], len(batch.events)
-        if not batch.events:  # a step that changes nothing is about event 0, so there must be one
+        self._parts, self._events = [batch.features], len(batch.ids)
+        if not batch.ids:  # a step that changes nothing is about event 0, so there must be one
             self.add_features(named(b""))
 
     def refuse(self, at: int, cause: str) -> None:
@@ -85,8 +85,7 @@ class Plan:
         """Labels that came with events never seen before. Each is its event's only vote, and so it stands."""
         batch = self.batch
         votes, links = np.zeros(len(records), VOTE), np.zeros(len(records), LINK)
-        reporters: list[Any] = [event.by for event in pick(batch.events, records)]
-        if any(reporters):
+        if any(reporters := pick(batch.reporters, records)):
             votes["by"] = list(map(digest, reporters))
         votes["id"], votes["event"] = batch.id_keys[records], batch.event_keys[records]
         for column in ("time", "offset", "source"):

@@ -1,5 +1,6 @@
 """The fixed-width rows of the receipts and votes journals, and the digests that key them."""
 
+from array import array
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -45,8 +46,9 @@ def pick(column: list[T], places: Array) -> list[T]:
     return column if len(places) == len(column) else [column[at] for at in places.tolist()]
 
 
-def digests(texts: Sequence[str]) -> Array:
-    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts)).view(np.int64)
+def digests(texts: Sequence[str]) -> "array[int]":
+    """Unsigned, where `digest` is signed: their bytes are the same."""
+    return array("Q", list(map(xxh3_64_intdigest, map(str.encode, texts))))
 
 
 def digest(text: str | None) -> int:

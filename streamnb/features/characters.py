@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 UNKNOWN, GAP, SYMBOL, SINGLE, LETTER = range(5)  # a SYMBOL or a SINGLE is a word by itself
-BLOCK = 1024
+BLOCK = 128
 
 # Scripts that put no spaces between words. Each character is a word, and word pairs do the rest.
 _UNSPACED = (

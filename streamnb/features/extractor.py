@@ -10,7 +10,7 @@ import numpy as np
 
 from streamnb import limits
 from streamnb.compiled.hashing import PADDING
-from streamnb.compiled.jit import Array, pinned
+from streamnb.compiled.jit import Array, enlarged, pinned
 from streamnb.config import Recipe
 from streamnb.errors import UnusableError
 from streamnb.features import document
@@ -52,7 +52,7 @@ class Extractor:
         _, (events, items, names), written = self._read(text, work, out)
         items = items[: events[-1]["end"] if len(events) else 0]
         if len(text) > 4096:
-            self._density = len(items) / len(text), max(1.0, written / len(text))
+            self._density = len(items) / len(text), written / len(text)
         return Features(events, items, names[: written + PADDING])
 
     def one(self, one_document: bytes) -> Features:
@@ -78,10 +78,11 @@ class Extractor:
                 self._characters.fill(np.flatnonzero(work.alphabet.wanted).tolist())
                 work.alphabet.wanted[:] = False
             else:
-                work, out = self._arrays(out.events, 2 * len(out.items), 2 * max(len(out.names), len(text)))
+                items, names = (enlarged(array, len(array) + 1) for array in (out.items, out.names))
+                work, out = work._replace(seen=np.empty(2 * len(items), SEEN)), Features(out.events, items, names)
         return work, out, written
 
     def _arrays(self, events: Array, items: int, names: int) -> tuple[Workspace, Features]:
-        wanted = np.zeros(len(self._characters.roles) // BLOCK, np.bool_)
-        work = Workspace(Alphabet(self._characters.roles, wanted), np.empty(2 * items, SEEN), self._salt)
+        alphabet = Alphabet(self._characters.roles, np.zeros(len(self._characters.roles) // BLOCK, np.bool_))
+        work = Workspace(alphabet, np.empty(2 * items, SEEN), self._salt, np.zeros(4, np.int64))
         return work, Features(events, np.empty(items, ITEM), np.empty(names, np.uint8))

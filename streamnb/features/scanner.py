@@ -35,16 +35,20 @@ class Workspace(NamedTuple):
     alphabet: Alphabet
     seen: Array  # a small index of the current event's features; twice as long as `items`
     salt: int
+    place: Array  # where to go on: the event, and how far the text, the names and the items have come
 
 
 @kernel
 def scan(text: bytes, rules: Rules, work: Workspace, out: Features) -> int:
     """Read one document, ended by END, for each of `out.events`. Returns the bytes of names written, or what lacks.
 
-    The text must go on for STRIDE bytes after the last.
+    Called again, it goes on with the event at which it stopped. The text must have STRIDE bytes after the last END.
     """
-    at = cursor = count = cleared = 0
-    for event in out.events:
+    place, cleared = work.place, 0
+    first, at, cursor, count = place[0], place[1], place[2], place[3]
+    for number in range(first, len(out.events)):
+        place[0], place[1], place[2], place[3] = number, at, cursor, count
+        event = out.events[number]
         event.start, event.digest, event.unusable = count, 0, False
         while text[at] != END:
             if text[at] == NUMBERS:
@@ -55,10 +59,14 @@ def scan(text: bytes, rules: Rules, work: Workspace, out: Features) -> int:
                 at, cursor, count = _text(text, at, rules, work, out, cursor, count)
             if at < 0:
                 return NO_ROOM
+        if work.alphabet.wanted[0]:
+            return NO_ROLES
         at += 1
         count, cleared = _merge(rules, work, out, event.start, event.start if event.unusable else count, cleared)
         event.end, event.size = count, count - event.start
-    return NO_ROLES if work.alphabet.wanted[0] else cursor
+    place[0] = place[1] = place[2] = place[3] = 0
+    written: int = cursor
+    return written
 
 
 @routine
@@ -100,9 +108,9 @@ def _categories(
     text: bytes, at: int, value: float, out: Features, event: Any, cursor: int, count: int
 ) -> tuple[int, int, int]:
     while text[at] < NUMBERS:
-        if not fits(len(text) - at, out, cursor, count):
-            return NO_ROOM, cursor, count
         end = _end_of_name(text, at)
+        if not fits(end - at, out, cursor, count):
+            return NO_ROOM, cursor, count
         name, cursor = cursor, copy(text, at, end, out, cursor)
         event.digest += hash_span(out.names, name, cursor - name)
         count = emit(out, count, name, cursor, value)

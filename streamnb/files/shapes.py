@@ -7,8 +7,8 @@ import msgspec
 
 from streamnb.errors import StreamnbError
 
-BATCH_BYTES = 1 << 20
-BATCH_RECORDS = 10_000
+BATCH_BYTES = 8 << 20
+BATCH_RECORDS = 100_000
 LINE_BYTES = 16 << 20
 
 

@@ -15,7 +15,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from streamnb.errors import OutageError
 from streamnb.log.kafka_clients import QUICK_TIMEOUT, TIMEOUT, Clients
-from streamnb.log.protocol import OnAssign, OnRevoke, Records, partition_of, topic_of
+from streamnb.log.protocol import PIECE_RECORDS, OnAssign, OnRevoke, Records, partition_of, topic_of
 
 # An offset that the log no longer holds must not move silently. The end of a partition tells how far it has been read.
 _MEMBER: dict[str, Any] = {"auto.offset.reset": "error", "enable.auto.commit": False, "enable.partition.eof": True}
@@ -33,14 +33,19 @@ class KafkaSubscription:
         self._consumer: Consumer | None = self._join()
 
     def poll(self, limit: int, timeout: float) -> list[Records]:
+        found: list[Records] = []
+        self._revoked.clear()
         try:
-            with self._clients.errors():
-                self._consumer = self._consumer or self._join()
-                self._revoked.clear()
-                messages = consume(self._consumer, limit, timeout)
-            if self._failure:
-                raise self._failure
-            return self._sort_out(messages)
+            for taken in range(0, limit, PIECE_RECORDS):
+                with self._clients.errors():
+                    self._consumer = self._consumer or self._join()
+                    messages = consume(self._consumer, min(PIECE_RECORDS, limit - taken), 0 if taken else timeout)
+                if self._failure:
+                    raise self._failure
+                found += self._sort_out(messages)
+                if len(messages) < PIECE_RECORDS or self._revoked:
+                    break
+            return [records for records in found if self._is_steady(records.source)]
         except Exception:
             held = list(self._next)
             self.close()
@@ -145,7 +150,7 @@ def consume(consumer: Consumer, limit: int, timeout: float) -> list[Message]:
     """Wait for one message only: `Consumer.consume` would hold it back until it had `limit` of them."""
     if messages := consumer.consume(limit, 0):
         return messages
-    first = consumer.poll(timeout)
+    first = consumer.poll(timeout) if timeout else None
     return [] if first is None else [first, *(consumer.consume(limit - 1, 0) if limit > 1 else [])]
 
 

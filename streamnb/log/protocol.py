@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 
 from streamnb.errors import GapError
 
+PIECE_RECORDS = 500  # a few passes over this many records find them still in the processor's cache
+
 
 class Records(NamedTuple):
     """Records of one source, in order, as columns. Offsets may have gaps; times are in milliseconds."""

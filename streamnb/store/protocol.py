@@ -5,7 +5,7 @@ single write, the guarded commit. Every call blocks, and raises OutageError whil
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -38,6 +38,7 @@ class Commit:
     increments: Counter[tuple[str, str]] = field(default_factory=Counter)
     appends: list[Append] = field(default_factory=list)
     frees_memory: bool = False  # so a full store takes it
+    meanwhile: Callable[[], None] = lambda: None  # called as the wait for the server or the disk begins
 
     def put(self, table: str, values: Mapping[str, bytes | str | float]) -> None:
         encoded = [value if isinstance(value, bytes) else str(value).encode() for value in values.values()]

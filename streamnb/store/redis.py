@@ -104,6 +104,7 @@ class RedisStore:
             ],
         }
         script = self._commit_when_full if commit.frees_memory else self._commit
+        commit.meanwhile()
         with self._errors():
             return bool(script([self._writer], [next(self._tokens), msgspec.json.encode(plan), *arguments]))
 

@@ -67,6 +67,7 @@ class SqliteStore:
                 self._put(db, table, [name.encode()], [b"%d" % (self._number(db, table, name) + amount)])
             for append in commit.appends:
                 self._append(db, append)
+            commit.meanwhile()
             return True
 
     def capacity(self) -> int | None:

@@ -1,5 +1,7 @@
 """The scanner checks no bounds, so it is fuzzed in arrays that are barely large enough, with guards round them."""
 
+import itertools
+import re
 from collections import Counter
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from streamnb.config import Recipe
 from streamnb.features.arrays import EVENT, ITEM, Features, named
 from streamnb.features.ascii import STRIDE
+from streamnb.features.characters import GAP, LETTER, Characters, auto_role
 from streamnb.features.extractor import Extractor
 from streamnb.features.scanner import SEEN, scan
 from streamnb.mail.message import Mail
@@ -64,10 +67,36 @@ def test_the_scanner_stays_inside_its_arrays(recipe, contents, start):
             ]
             items, names, seen = (block[256:-256] for block in blocks)
             out = Features(np.zeros(len(documents), EVENT), items.view(ITEM), names)
-            written = scan(text, extractor._rules, extractor._work._replace(seen=seen.view(SEEN)), out)
+            work = extractor._work._replace(seen=seen.view(SEEN), place=np.zeros(4, np.int64))
+            written = scan(text, extractor._rules, work, out)
             assert all((block[:256] == GUARD).all() and (block[-256:] == GUARD).all() for block in blocks)
             size += 1 + size // 8
         assert listed(out) == expected
+
+
+@settings(max_examples=20)
+@given(contents=st.lists(contents, min_size=2, max_size=6))
+def test_a_batch_that_outgrows_its_arrays_or_meets_a_new_script_reads_as_its_events_do_alone(contents):
+    extractor = Extractor(Recipe())
+    documents = [extractor.document(*content) for content in contents] * 40
+    extractor._density, extractor._characters = (0, 0), Characters(auto_role)
+    assert (
+        listed(extractor.many(documents))
+        == [listed(extractor.many([one]))[0] for one in documents[: len(contents)]] * 40
+    )
+
+
+@settings(max_examples=300)
+@given(text=st.lists(st.text("aZ9_ .,é漢€😀", min_size=20, max_size=70) | st.text(), max_size=5).map("".join))
+def test_the_auto_kind_finds_words_by_their_characters_roles_wherever_a_stride_ends(text):
+    extractor = Extractor(Recipe())
+    folded, words = extractor.document(text, None, None).lower().decode(), set()
+    for role, run in itertools.groupby(folded, auto_role):
+        if role != GAP:
+            characters = "".join(run)
+            words |= {characters} if role == LETTER else set(characters)
+    derived = re.compile(r".+ .+|.+\*|#.+|length:\d+")
+    assert {name for name in read(Recipe(), text) if not derived.fullmatch(name)} == words
 
 
 @given(content=contents)
