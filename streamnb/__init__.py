@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     from streamnb.estimators import ComplementNB as ComplementNB
     from streamnb.estimators import GaussianNB as GaussianNB
     from streamnb.estimators import MultinomialNB as MultinomialNB
-    from streamnb.worker.process import work as work
+    from streamnb.process import work as work
 
 # Imported on first use: Numba and river each take longer to load than most commands take to run.
 _HOMES = {
     **dict.fromkeys(("AutoNB", "BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"), "streamnb.estimators"),
     "Client": "streamnb.client",
     "StreamnbError": "streamnb.errors",
-    "work": "streamnb.worker.process",
+    "work": "streamnb.process",
 }
 __all__ = ["AutoNB", "BernoulliNB", "Client", "ComplementNB", "GaussianNB", "MultinomialNB", "StreamnbError", "work"]
 

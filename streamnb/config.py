@@ -5,7 +5,7 @@ import re
 import string
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -13,47 +13,11 @@ from platformdirs import user_data_path
 
 from streamnb.errors import StreamnbError
 from streamnb.mapping import Mapping
+from streamnb.recipe import KindName, Positive, Recipe, Settings
 
-KindName = Literal["auto", "multinomial", "bernoulli", "complement", "gaussian"]
-Share = Annotated[float, Meta(ge=0, le=1)]
-Amount = Annotated[float, Meta(ge=0, le=1e12)]
-Positive = Annotated[float, Meta(gt=0, le=1e12)]
 NAME_PATTERN = r"\A[A-Za-z0-9._-]{1,200}\Z"
 Name = Annotated[str, Meta(pattern=NAME_PATTERN)]
 T = TypeVar("T")
-
-
-class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
-    """What the counts mean. A model keeps its recipe for life."""
-
-    kind: KindName = "auto"
-    ngrams: Annotated[int, Meta(ge=1, le=4)] = 1
-    tfidf: bool = False
-
-    def __post_init__(self) -> None:
-        if self.tfidf and self.kind not in ("multinomial", "complement"):
-            raise ValueError(f"tfidf suits the multinomial and complement kinds, not {self.kind}")
-        if self.ngrams > 1 and self.kind in ("auto", "gaussian"):
-            raise ValueError(f"ngrams suits the multinomial, bernoulli and complement kinds, not {self.kind}")
-
-
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    """What can change on a live model. The store keeps these too, so that every process agrees."""
-
-    alpha: Amount = 1.0
-    variance_floor: Amount = 1e-9
-    priors: dict[str, Share] = {}
-    costs: dict[str, dict[str, Amount]] = {}  # costs[truth][verdict]
-    unsure_below: Share = 0.9
-    feedback_complete: bool = False
-    feedback_wait_seconds: Amount = 600
-    feedback_window_days: Positive = 7
-    undo_window_days: Positive = 30
-    memory_mb: Positive = 1024
-
-    def __post_init__(self) -> None:
-        if sum(self.priors.values()) > 1 + 1e-6:
-            raise ValueError("priors add up to more than 1")
 
 
 class Topics(Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from streamnb.config import Recipe, Settings, convert
+from streamnb.config import convert
 from streamnb.errors import StreamnbError
+from streamnb.recipe import Recipe, Settings
 from streamnb.store.protocol import Commit, Store, Table
 
 FORMAT = 1

@@ -11,13 +11,13 @@ import typer
 from typer import Argument, Option
 
 from streamnb.cli.options import bundled, model_config
-from streamnb.cli.terminal import progress, write
 from streamnb.config import Config
 from streamnb.errors import StreamnbError
 from streamnb.log import open_log
 from streamnb.stats import read_stats
 from streamnb.store import open_store
 from streamnb.store.protocol import Store
+from streamnb.terminal import progress, write
 
 STANDARD = Path("-")
 AcceptGap = Annotated[bool, Option("--accept-gap", help="Go on although the log no longer holds all that is needed.")]

@@ -9,10 +9,11 @@ from typer import Option
 
 from streamnb.cli.options import bundled, file_columns, model_config
 from streamnb.cli.stream import File, batches
-from streamnb.cli.terminal import progress, write
-from streamnb.config import Amount, Config, convert
+from streamnb.config import Config, convert
 from streamnb.errors import StreamnbError
 from streamnb.files import Columns
+from streamnb.recipe import Amount
+from streamnb.terminal import progress, write
 
 if TYPE_CHECKING:
     from streamnb.evaluation.report import Report

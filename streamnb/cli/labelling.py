@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from typer import Option
 
-from streamnb.cli.terminal import progress, write
 from streamnb.config import Config
 from streamnb.errors import StreamnbError
 from streamnb.results import Reject
+from streamnb.terminal import progress, write
 
 if TYPE_CHECKING:
-    from streamnb.mail.reading import Letters
+    from streamnb.files.letters import Letters
     from streamnb.service import Service
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -28,8 +28,8 @@ STANDARD_INPUT = Path("-")
 def mail_from(
     labelled: Sequence[tuple[Path, str | None]], *, show_progress: bool = True, **vote: Any
 ) -> Iterator[Iterator["Letters"]]:
-    from streamnb.mail.boxes import stored_bytes
-    from streamnb.mail.reading import Box, read
+    from streamnb.files.letters import Box, read
+    from streamnb.files.mailboxes import stored_bytes
 
     for path, _ in labelled:  # before anything is learned
         if path != STANDARD_INPUT and not os.path.exists(path):

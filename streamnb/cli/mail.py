@@ -15,14 +15,14 @@ from typer import Argument, Option
 
 from streamnb.cli.labelling import STANDARD_INPUT, Json, answers, cast, mail_from, say, shown, summarise
 from streamnb.cli.options import bundled, model_config, model_flags
-from streamnb.cli.terminal import write
 from streamnb.config import Config
 from streamnb.errors import StreamnbError
 from streamnb.mail.stamp import in_brief, stamp, verdict_headers
 from streamnb.results import Prediction
+from streamnb.terminal import write
 
 if TYPE_CHECKING:
-    from streamnb.mail.reading import Letters
+    from streamnb.files.letters import Letters
 
 Paths = Annotated[
     list[Path] | None,
@@ -92,7 +92,7 @@ def classify(
 
     One message exits with 0 for ham, 3 for spam, 4 if unsure and 5 for another label; several with 0. Errors exit 1.
     """
-    from streamnb.mail.reading import letters
+    from streamnb.files.letters import letters
 
     paths = paths or [STANDARD_INPUT]
     if (single or pass_through) and len(paths) > 1:
@@ -154,7 +154,7 @@ def _whole(path: Path) -> bytes:
 
 def _pass_through(raw: bytes, options: dict[str, Any]) -> None:
     """The model runs in another process, so that not even a crash of compiled code can take the mail with it."""
-    from streamnb.mail.reading import in_background
+    from streamnb.files.background import in_background
 
     try:
         with in_background(_stamped, raw, options) as results:
@@ -164,7 +164,7 @@ def _pass_through(raw: bytes, options: dict[str, Any]) -> None:
 
 
 def _stamped(raw: bytes, options: dict[str, Any]) -> Iterator[bytes]:
-    from streamnb.mail.reading import letters
+    from streamnb.files.letters import letters
 
     for _, (prediction,) in _classified(model_config(**options), letters([("", raw, None)])):
         yield stamp(raw, verdict_headers(prediction))

@@ -10,9 +10,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from streamnb import config
-from streamnb.config import Config, KindName
+from streamnb.config import Config
 from streamnb.errors import StreamnbError
 from streamnb.files import Columns
+from streamnb.recipe import KindName
 
 Command = Callable[..., Any]
 

@@ -7,8 +7,8 @@ import msgspec
 from typer import Option
 
 from streamnb.cli.options import bundled, model_config
-from streamnb.cli.terminal import write
 from streamnb.config import Config
+from streamnb.terminal import write
 
 
 @bundled(config=model_config)

@@ -10,12 +10,12 @@ import typer
 from typer import Argument, Option
 
 from streamnb.cli.options import bundled, file_columns, model_config
-from streamnb.cli.terminal import progress, size_of, until_stopped, write
 from streamnb.config import Config
 from streamnb.files import Batch, Columns, read_events
 from streamnb.log.protocol import topic_of
 from streamnb.mapping import spelling
 from streamnb.results import Reject
+from streamnb.terminal import progress, size_of, until_stopped, write
 
 File = Annotated[Path, Argument(help="JSON Lines, CSV or TSV, gzipped or not; - for standard input.", metavar="FILE")]
 _lines = msgspec.json.Encoder().encode_lines

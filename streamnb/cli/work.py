@@ -27,7 +27,7 @@ def worker(
 
     With several models in the config, one worker serves them all.
     """
-    from streamnb.worker.process import work
+    from streamnb.process import work
 
     work(
         load_all(**flags),

@@ -10,11 +10,11 @@ from typing import Any
 
 from rich.console import Console
 
-from streamnb.cli.terminal import progress
 from streamnb.config import Config
 from streamnb.demo.player import flowing, own_config, play
 from streamnb.demo.streams import Stream
 from streamnb.errors import StreamnbError
+from streamnb.terminal import progress
 
 HOST = "127.0.0.1"
 _console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 import msgspec
 
 from streamnb.client import Client
-from streamnb.config import KindName
 from streamnb.demo.messages import messages
 from streamnb.files import Columns, read_events
+from streamnb.recipe import KindName
 
 _encode = msgspec.json.encode
 

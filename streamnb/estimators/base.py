@@ -13,7 +13,7 @@ from river.utils.dataframe import to_native_frame, to_native_series
 
 from streamnb import config as configs
 from streamnb.compiled.jit import Array
-from streamnb.config import Config, KindName, Recipe, Settings
+from streamnb.config import Config
 from streamnb.errors import StreamnbError, UnusableError
 from streamnb.estimators import merging
 from streamnb.estimators.follower import Follower
@@ -21,6 +21,7 @@ from streamnb.estimators.inputs import Example, as_list, form_of
 from streamnb.estimators.learner import Learner, Snapshot
 from streamnb.model.model import Model
 from streamnb.model.summary import NOTHING
+from streamnb.recipe import KindName, Recipe, Settings
 
 Priors = Mapping[Any, float] | None
 

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from streamnb.compiled.jit import Array
-from streamnb.config import Recipe, Settings
 from streamnb.errors import StreamnbError
 from streamnb.estimators.inputs import Form
 from streamnb.estimators.learner import Learner
@@ -17,6 +16,7 @@ from streamnb.features.fields import flatten
 from streamnb.model import cells
 from streamnb.model.model import SMALLEST_ALPHA
 from streamnb.model.state import CLASS
+from streamnb.recipe import Recipe, Settings
 
 
 class Tallies(NamedTuple):

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamnb.compiled.jit import Array
-from streamnb.config import Recipe, Settings
 from streamnb.errors import UnusableError
 from streamnb.estimators.inputs import Example, Form, content_of, read_many
 from streamnb.estimators.lessons import Lessons
@@ -17,6 +16,7 @@ from streamnb.model.loop import new_steps
 from streamnb.model.model import Model
 from streamnb.model.single import Single
 from streamnb.model.summary import NOTHING, Summary
+from streamnb.recipe import Recipe, Settings
 
 
 class Snapshot(NamedTuple):

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from river import linear_model, multiclass, optim, preprocessing
 
-from streamnb.config import Recipe
 from streamnb.evaluation.measures import Verdicts
 from streamnb.evaluation.sample import Sample
 from streamnb.evaluation.schedule import Round
 from streamnb.features.extractor import Extractor
 from streamnb.features.fields import flatten
 from streamnb.model.summary import NOTHING
+from streamnb.recipe import Recipe
 
 STEP = 0.3
 LARGEST = 1e100  # the scaler squares its numbers

@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streamnb.config import Config, Recipe, Settings
+from streamnb.config import Config
 from streamnb.errors import StreamnbError, UnusableError
 from streamnb.evaluation import trials
 from streamnb.evaluation.measures import Curves, Measures, curves, measure
 from streamnb.evaluation.sample import Sample, Skipped
 from streamnb.evaluation.schedule import Method, curve_round, rounds
+from streamnb.recipe import Recipe, Settings
 
 Rank = Literal["accuracy", "balanced_accuracy", "auc", "log_loss"]
 # Called now and then with how much more of the work is done, of 1 for the candidates and 1 for the baseline.

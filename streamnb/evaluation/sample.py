@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from streamnb import limits
 from streamnb.compiled.jit import Array
-from streamnb.config import Recipe
 from streamnb.errors import StreamnbError, UnusableError
 from streamnb.events import Event, decode
 from streamnb.features.arrays import Features, joined
 from streamnb.features.extractor import Extractor
 from streamnb.files import Batch
+from streamnb.recipe import Recipe
 
 PART_EVENTS = 1000
 SHOWN_CAUSES = 5

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, get_args
 
-from streamnb.config import KindName, Recipe, Settings, convert
+from streamnb.config import convert
 from streamnb.evaluation.measures import Verdicts
 from streamnb.evaluation.schedule import Round
 from streamnb.features.arrays import Features
 from streamnb.model.model import Model
 from streamnb.model.summary import NOTHING
+from streamnb.recipe import KindName, Recipe, Settings
 
 ALPHAS = (0.01, 0.1, 1.0)
 VARIANCE_FLOORS = (1e-9, 1e-6, 1e-3)

@@ -2,7 +2,6 @@
 
 import math
 import secrets
-import sys
 from collections.abc import Sequence
 from functools import cache
 
@@ -11,7 +10,6 @@ import numpy as np
 from streamnb import limits
 from streamnb.compiled.hashing import PADDING
 from streamnb.compiled.jit import Array, enlarged, pinned
-from streamnb.config import Recipe
 from streamnb.errors import UnusableError
 from streamnb.features import document
 from streamnb.features.arrays import EVENT, ITEM, Features
@@ -20,6 +18,7 @@ from streamnb.features.characters import BLOCK, Characters, auto_role, textbook_
 from streamnb.features.fields import flatten
 from streamnb.features.scanner import NO_ROLES, SEEN, Rules, Workspace, scan
 from streamnb.features.words import Alphabet
+from streamnb.recipe import Recipe
 
 _END, _PADDING = bytes([document.END]), bytes(STRIDE)
 _ENDING = _END + _PADDING
@@ -32,7 +31,7 @@ class Extractor:
     def __init__(self, recipe: Recipe) -> None:
         self._kind = recipe.kind
         self._characters = _characters(auto_role if recipe.kind == "auto" else textbook_role)
-        largest = sys.float_info.max
+        largest = math.nextafter(math.inf, 0)
         self.document, self._rules = {
             "auto": (document.auto, Rules(1, True, True, -largest, largest)),
             "bernoulli": (document.counted, Rules(recipe.ngrams, True, False, -largest, largest)),

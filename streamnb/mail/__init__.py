@@ -1,1 +1,1 @@
-"""Mail as it really arrives: reading a message, finding messages in mailboxes, and stamping a verdict on one."""
+"""Mail as it really arrives: reading a message, and stamping a verdict on one."""

@@ -9,7 +9,6 @@ import numpy as np
 from streamnb import limits
 from streamnb.compiled.index import find
 from streamnb.compiled.jit import Array, kernel
-from streamnb.config import Recipe, Settings
 from streamnb.errors import UnusableError
 from streamnb.features.arrays import Features, named
 from streamnb.model import cells, state
@@ -17,6 +16,7 @@ from streamnb.model.cells import Cells, Change
 from streamnb.model.loop import JOINTS_ONLY, Kind, Run, new_steps
 from streamnb.model.state import CLASS_RECORD, State
 from streamnb.model.summary import Summary
+from streamnb.recipe import Recipe, Settings
 
 # Stands for an alpha of 0. Probabilities then take their limit, where 0 itself would give NaN.
 SMALLEST_ALPHA = 1e-30

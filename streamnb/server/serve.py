@@ -11,10 +11,11 @@ from contextlib import ExitStack
 import msgspec
 import uvicorn
 
-from streamnb.config import Config, Recipe
+from streamnb.config import Config
 from streamnb.database import MEMORY
 from streamnb.errors import StreamnbError
 from streamnb.events import decode
+from streamnb.recipe import Recipe
 from streamnb.server.app import App
 from streamnb.server.desk import Desk
 from streamnb.server.guard import read_token

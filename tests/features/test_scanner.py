@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from streamnb.config import Recipe
 from streamnb.features.arrays import EVENT, ITEM, Features, named
 from streamnb.features.ascii import STRIDE
 from streamnb.features.characters import GAP, LETTER, Characters, auto_role
 from streamnb.features.extractor import Extractor
 from streamnb.features.scanner import SEEN, scan
 from streamnb.mail.message import Mail
+from streamnb.recipe import Recipe
 
 GUARD = 0xA5
 pieces = (

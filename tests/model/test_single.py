@@ -1,10 +1,10 @@
 import msgspec
 import pytest
 
-from streamnb.config import Recipe, Settings
 from streamnb.errors import UnusableError
 from streamnb.model.model import Model
 from streamnb.model.single import Single
+from streamnb.recipe import Recipe, Settings
 from tests.support import feed, open_service, texts
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from streamnb.errors import StreamnbError
 from streamnb.files import source
-from streamnb.mail.boxes import messages
+from streamnb.files.mailboxes import messages
 from streamnb.mail.message import parse
 
 ENVELOPE = b"From ann@example.org Mon Jan  4 10:00:00 2027\n"
@@ -76,7 +76,7 @@ def test_a_plain_folder(tmp_path):
 
 
 def test_standard_input():
-    code = "import pathlib, streamnb.mail.boxes as b; print([name for name, _ in b.messages(pathlib.Path('-'))])"
+    code = "import pathlib, streamnb.files.mailboxes as b; print([name for name, _ in b.messages(pathlib.Path('-'))])"
     done = subprocess.run([sys.executable, "-c", code], input=(ENVELOPE + letter("a")) * 2, capture_output=True)
     assert done.stdout.strip() == b"['standard input:1', 'standard input:2']"
 

@@ -1,27 +1,20 @@
 """Mailboxes as batches of events, read by a second process while the first loads the model and runs it."""
 
 import heapq
-import signal
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
-from streamnb.errors import StreamnbError
 from streamnb.events import Event
-from streamnb.mail.boxes import messages
+from streamnb.files.background import in_background
+from streamnb.files.mailboxes import messages
 from streamnb.mail.message import parse
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
-T = TypeVar("T")
 BATCH_BYTES = 4 << 20  # of records: each commit writes the common words again, so few and large ones cost less
-BATCHES_AHEAD = 8
 BULK_BYTES = 1 << 20  # a smaller file is read before another process would have started
 _encode = msgspec.json.Encoder().encode
 
@@ -77,48 +70,3 @@ def _from_boxes(boxes: Sequence[Box], vote: dict[str, Any]) -> Iterator[Letters]
 
     mixed = heapq.merge(*map(paced, dict.fromkeys(box.label for box in boxes)), key=itemgetter(0))
     return letters(map(itemgetter(1), mixed), **vote)
-
-
-@contextmanager
-def in_background(produce: Callable[..., Iterable[T]], *arguments: Any) -> Iterator[Iterator[T]]:
-    """What `produce` yields or raises in another process. If that dies, the iterator raises StreamnbError."""
-    from multiprocessing import Pipe, Process
-
-    ours, theirs = Pipe()
-    child = Process(target=_serve, args=(ours, theirs, produce, arguments))
-    child.start()
-    theirs.close()
-
-    def received() -> Iterator[T]:
-        with suppress(EOFError, OSError):
-            while not isinstance(item := ours.recv(), Exception):
-                yield item
-            if isinstance(item, StopIteration):
-                return
-            raise item if isinstance(item, StreamnbError) else StreamnbError(f"unexpected {item!r}")
-        child.join()
-        raise StreamnbError(f"a second process ended early, with status {child.exitcode}; run the command again")
-
-    try:
-        yield received()
-    finally:
-        child.kill()
-        child.join()
-        ours.close()
-
-
-def _serve(parents: "Connection", ours: "Connection", produce: Callable[..., Iterable[Any]], arguments: Any) -> None:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
-    parents.close()  # so that a send fails once the parent is gone
-    sending: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(1) as sender:  # a pipe holds too little to run ahead by
-        try:
-            for item in produce(*arguments):
-                sending.append(sender.submit(ours.send, item))
-                if len(sending) > BATCHES_AHEAD:
-                    sending.popleft().result()
-            sender.submit(ours.send, StopIteration())
-        except Exception as error:
-            sender.submit(ours.send, error)

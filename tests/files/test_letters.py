@@ -5,9 +5,10 @@ import pytest
 
 from streamnb.errors import StreamnbError
 from streamnb.events import decode
-from streamnb.mail.boxes import stored_bytes
+from streamnb.files.background import ITEMS_AHEAD, in_background
+from streamnb.files.letters import Box, read
+from streamnb.files.mailboxes import stored_bytes
 from streamnb.mail.message import parse
-from streamnb.mail.reading import BATCHES_AHEAD, Box, in_background, read
 from tests.mail.letters import letter, mbox
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")  # other tests leave threads
@@ -51,4 +52,4 @@ def test_a_failure_in_the_other_process_is_never_taken_for_the_end(ending, said)
 
 def test_the_caller_may_stop_early():
     with in_background(range, 10**12) as items:
-        assert [next(items) for _ in range(3 * BATCHES_AHEAD)] == list(range(3 * BATCHES_AHEAD))
+        assert [next(items) for _ in range(3 * ITEMS_AHEAD)] == list(range(3 * ITEMS_AHEAD))

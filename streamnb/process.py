@@ -58,7 +58,7 @@ def _monitor(workers: list[Worker], host: str | None, port: int | None) -> Abstr
         return nullcontext()
     if not given.isdecimal() or int(given) > 65535:
         raise StreamnbError(f"the monitor port is {given!r}; give a number up to 65535")
-    from streamnb.worker.monitor import monitoring
+    from streamnb.server.monitor import monitoring
 
     return monitoring(workers, host or os.environ.get("STREAMNB_MONITOR_HOST") or "127.0.0.1", int(given))
 
