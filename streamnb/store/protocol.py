@@ -7,8 +7,9 @@ single write, the guarded commit. Every call blocks, and raises OutageError whil
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+T = TypeVar("T")
 Table = dict[bytes, bytes]
 Page = tuple[int, bytes]
 
@@ -77,8 +78,8 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def in_pairs(fields: Sequence[bytes], values: Sequence[bytes]) -> list[bytes]:
-    pairs = [b""] * (2 * len(fields))
+def in_pairs(fields: Sequence[T], values: Sequence[T]) -> list[T]:
+    pairs: list[Any] = [None] * (2 * len(fields))
     pairs[::2], pairs[1::2] = fields, values
     return pairs
 

@@ -1,5 +1,6 @@
 """One suite for both stores."""
 
+import random
 import time
 from collections import Counter
 from contextlib import closing
@@ -61,6 +62,17 @@ def test_a_large_table_is_written_scanned_and_deleted(store):
     assert {field: value for piece in store.scan("t") for field, value in piece.items()} == {
         field: field for field in fields[:50_500]
     }
+
+
+def test_any_run_of_small_and_large_writes_reads_like_a_dict(store):
+    rng, expected, names = random.Random(0), {}, [b"%d" % n for n in range(2000)]
+    for step in range(120):
+        gone, new = (rng.sample(names, rng.choice([0, 3, 3, 3, 700])) for _ in range(2))
+        store.commit(Commit(deletes=[("t", gone)], puts=[("t", new, [b"%d" % step] * len(new))]))
+        expected = {name: expected[name] for name in expected.keys() - gone} | dict.fromkeys(new, b"%d" % step)
+        assert store.tables("t") == [expected]
+        assert sorted(pair for piece in store.scan("t") for pair in piece.items()) == sorted(expected.items())
+        assert store.get("t", names[:20]) == list(map(expected.get, names[:20]))
 
 
 def test_page_numbers_only_rise(store):
