@@ -57,6 +57,7 @@ def compare(bench, name, events):
 
             return seconds
 
+        timed(*STREAMNB, "export", ours, store)()  # compiles
         export, scan, load, put = bench.medians(
             timed(*STREAMNB, "export", ours, store),
             timed(sys.executable, "-c", FLOOR, "export", server.url, "default", theirs),

@@ -63,6 +63,7 @@ def run(bench):
             probe = Probe(lane)
             return np.percentile([_correction(probe, lane, n) for n in range(10 + CORRECTIONS)][10:], [50, 99]) * 1000
 
+    bare()  # warms the broker
     rounds = [(ours(), bare(), corrections()) for _ in range(bench.rounds)]
     (median, tail), (bare_median, bare_tail), (turn_median, turn_tail) = np.median(rounds, axis=0)
     bench.report("event to prediction, median", median, "bare loop", bare_median, unit="ms")

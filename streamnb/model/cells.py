@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.compiled.jit import Array, kernel
+from streamnb.compiled.memory import move
 from streamnb.features.arrays import ranges
-from streamnb.model.state import CLASS, COUNT, TOUCHED, State, find_cell
+from streamnb.model.state import CLASS, COUNT, TOUCHED, State, find_cell, footprint
 
 
 class Cells(NamedTuple):
@@ -68,7 +69,9 @@ def _by_class(labels: Array) -> Iterator[tuple[int, Array]]:
 @kernel
 def _collect(state: State, after: Array) -> None:
     for at in range(len(after)):
-        cell = find_cell(state, int(state.saved[at, TOUCHED]), int(state.saved[at, CLASS]))
+        row = int(state.saved[at, TOUCHED])
+        cell = find_cell(state, row, int(state.saved[at, CLASS]))
+        state.header[0].bytes += footprint(state, row, state.cells, cell) - footprint(state, row, state.saved, at)
         state.cells[cell, TOUCHED] = 0.0
         for column in range(after.shape[1]):
             after[at, column] = state.cells[cell, column]
@@ -80,7 +83,5 @@ def _spell(state: State, rows: Array, names: Array) -> None:
     cursor = 0
     for row in rows:
         record = state.rows[row]
-        for at in range(record.length):
-            names[cursor + at] = state.names[record.name + at]
-        names[cursor + record.length] = 0
-        cursor += record.length + 1
+        cursor = move(state.names, record.name, record.name + record.length, names, cursor) + 1
+        names[cursor - 1] = 0

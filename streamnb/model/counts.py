@@ -31,8 +31,9 @@ def add(state: State, row: int, cell: int, value: float, weight: float) -> None:
         return
     if tfidf:
         _tally_weighted(state, row, -1.0)
-    count, lost = two_sum(cells[cell, COUNT], weight * value)
-    cells[cell, COUNT], cells[cell, RESIDUE] = two_sum(count, lost + cells[cell, RESIDUE])
+    cells[cell, COUNT], lost = two_sum(cells[cell, COUNT], weight * value)
+    if lost or cells[cell, RESIDUE]:
+        cells[cell, COUNT], cells[cell, RESIDUE] = two_sum(cells[cell, COUNT], lost + cells[cell, RESIDUE])
     _add_to_total(state, int(cells[cell, CLASS]), weight * value)
     if tfidf:
         cells[cell, DOCUMENTS] += weight

@@ -17,7 +17,19 @@ import numpy as np
 from streamnb.compiled.jit import Array, routine, template
 from streamnb.features.arrays import Features
 from streamnb.model.decision import decide
-from streamnb.model.state import COUNT, JOINT, State, account, find_cell, footprint, has_room, look_up, make_cell, save
+from streamnb.model.state import (
+    COUNT,
+    JOINT,
+    State,
+    count_in_vocabulary,
+    find_cell,
+    footprint,
+    has_room,
+    lives,
+    look_up,
+    make_cell,
+    save,
+)
 from streamnb.model.summary import NOTHING
 
 MARK = 256  # added to a step's weight by a kind that must tell two ways of learning apart when it undoes one
@@ -109,9 +121,9 @@ def take_steps(
                 item = features.items[np.uint64(place)]
                 cell = _cell_to_change(state, features, item, label, weight > 0)
                 if cell >= 0:
-                    before = footprint(state, cell)
+                    lived = lives(state.cells, cell)
                     add(state, item.row, np.uint64(cell), item.value, weight)
-                    account(state, item.row, before, footprint(state, cell))
+                    count_in_vocabulary(state, item.row, int(lives(state.cells, cell)) - int(lived))
             note(state, event, label, weight, marked)
             header.version, undoes, scored = step.version + 1, False, False
     return len(run.steps)
@@ -130,12 +142,14 @@ def set_cells(tally: Routine, state: State, features: Features, label: int, valu
     for at in range(len(values)):
         item = features.items[at]
         cell = _cell_to_change(state, features, item, label, True)
-        before = footprint(state, cell)
+        lived, before = lives(state.cells, cell), footprint(state, item.row, state.cells, cell)
         tally(state, item.row, cell, -1.0)
         for column in range(values.shape[1]):
             state.cells[cell, COUNT + column] = values[at, column]
         tally(state, item.row, cell, 1.0)
-        account(state, item.row, before, footprint(state, cell))
+        count_in_vocabulary(state, item.row, int(lives(state.cells, cell)) - int(lived))
+        if not state.header[0].saves:  # else that is done when the changes are taken
+            state.header[0].bytes += footprint(state, item.row, state.cells, cell) - before
     return True
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamnb.compiled import index
 from streamnb.compiled.jit import Array, enlarged, kernel, routine
-from streamnb.compiled.memory import prefetch
+from streamnb.compiled.memory import move, prefetch
 from streamnb.features.arrays import NAMELESS, Features
 
 # A cell's columns. Its values start at COUNT; what follows is up to the kind.
@@ -20,8 +20,6 @@ CLASS, TOUCHED, COUNT = range(3)
 JOINT, PRIOR, SPARE = range(3)  # a kind may use those from SPARE on
 # What Redis spends on one field of a hash, beside its name.
 FIELD_BYTES, FRACTION_BYTES = 62, 24
-# A cell's footprint in the store: none, its decimal tables, or an exact copy as well.
-GONE, WHOLE, FRACTION, WITH_COPY = range(4)
 FIRST_ROWS = 4096
 CACHED_ROWS = 50_000  # a model up to this size stays in the processor's cache
 
@@ -173,9 +171,7 @@ def make_cell(state: State, features: Features, item: Any, label: int) -> int:
         item.row, header.rows = header.rows, header.rows + 1
         row = state.rows[item.row]
         row.hash, row.name, row.length = item.hash, header.names, item.length
-        for at in range(item.length):
-            state.names[header.names + at] = features.names[item.name + at]
-        header.names += item.length
+        header.names = move(features.names, item.name, item.name + item.length, state.names, header.names)
         index.enter(state.slots, state.rows["hash"], item.row)
     row = state.rows[item.row]
     if row.used & (row.used - 1) == 0:  # its place holds a power of two, and is full
@@ -199,25 +195,32 @@ def save(state: State, row: int, cell: int) -> None:
 
 
 @routine
-def footprint(state: State, cell: int) -> int:
-    hidden = False
-    for column in range(COUNT + state.header[0].tables, state.cells.shape[1]):
-        hidden |= state.cells[np.uint64(cell), np.uint64(column)] != 0
-    count = state.cells[np.uint64(cell), COUNT]
-    return WITH_COPY if hidden else int(count != 0) + int(count != np.floor(count))  # GONE, WHOLE or FRACTION
+def lives(cells: Array, cell: int) -> bool:
+    column = COUNT
+    while column < cells.shape[1] and cells[np.uint64(cell), np.uint64(column)] == 0:
+        column += 1
+    return bool(column < cells.shape[1])
 
 
 @routine
-def account(state: State, row: int, before: int, after: int) -> None:
-    """Keep the vocabulary's size and the stored bytes in step with a cell's footprint."""
-    if before != after:
-        header, record = state.header[0], state.rows[row]
-        lives, copies = (after != GONE) - (before != GONE), (after == WITH_COPY) - (before == WITH_COPY)
-        header.bytes += (lives * header.tables + copies) * (FIELD_BYTES + record.length)
-        header.bytes += copies * 8 * state.cells.shape[1]
-        header.bytes += ((after == FRACTION) - (before == FRACTION)) * FRACTION_BYTES
-        header.vocabulary += (record.live + lives > 0) - (record.live > 0)
-        record.live += lives
+def count_in_vocabulary(state: State, row: int, cells: int) -> None:
+    """The row has this many more cells that hold something."""
+    if cells:
+        record = state.rows[row]
+        state.header[0].vocabulary += (record.live + cells > 0) - (record.live > 0)
+        record.live += cells
+
+
+@routine
+def footprint(state: State, row: int, cells: Array, cell: int) -> int:
+    """About what a cell takes in Redis: its decimal tables, and an exact copy if it is more than those."""
+    tables, count, has_copy = state.header[0].tables, cells[cell, COUNT], False
+    for column in range(COUNT + tables, cells.shape[1]):
+        has_copy |= cells[cell, column] != 0
+    field: int = FIELD_BYTES + state.rows[row].length
+    if has_copy:
+        return int((tables + 1) * field + 8 * cells.shape[1])
+    return int((count != 0) * tables * field + (count != np.floor(count)) * FRACTION_BYTES)
 
 
 @routine
