@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from streamnb.config import Config, load_all, require_shared_log
 from streamnb.errors import StreamnbError
+from streamnb.runtime import suit_batches
 from streamnb.worker.worker import Worker
 
 
@@ -25,6 +26,7 @@ def work(
     `only` picks among the input topics: "events" (every one that brings content), "feedback", or a topic's name.
     With `monitor_port` or STREAMNB_MONITOR_PORT, /healthz and /metrics are served there.
     """
+    suit_batches()
     configs = load_all() if configs is None else configs
     workers: list[Worker] = []
     stopped = False

@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parent.parent / "streamnb"
 PURE = ["errors", "limits", "recipe", "results", "mapping", "mail", "events", "compiled", "features", "model"]
 STATE = ["config", "database", "log", "store", "schema", "stats", "engine", "retraction"]
 FRONT_ENDS = ["files", "terminal", "service", "client", "worker", "backup", "estimators", "evaluation", "server"]
-ORDER = [*PURE, *STATE, *FRONT_ENDS, "process", "demo", "cli", "__main__", "__init__"]
+ORDER = [*PURE, *STATE, *FRONT_ENDS, "runtime", "process", "demo", "cli", "__main__", "__init__"]
 
 COMPUTING = {
     *("base64", "binascii", "collections", "contextlib", "decimal", "email", "encodings", "functools", "hashlib"),

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import sys
 from collections.abc import Callable
 
@@ -10,6 +9,7 @@ import typer
 
 from streamnb.cli import backup, demo, evaluate, forget, mail, report, serve, stream, work
 from streamnb.errors import StreamnbError
+from streamnb.runtime import suit_batches
 
 app = typer.Typer(
     help="Online Naive Bayes: classify a stream, learn each label exactly once, and undo any of them.",
@@ -33,9 +33,7 @@ for panel, commands in PANELS.items():
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("streamnb").setLevel(logging.INFO)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we multiply no large matrices, and its threads spin
-    gc.set_threshold(200_000)  # a batch makes many objects and no cycles
-    bytes(31 * 2**20)  # once it has freed a block this large, glibc keeps a batch's memory for the next
+    suit_batches()
     try:
         app(prog_name="streamnb")
     except StreamnbError as error:
