@@ -54,7 +54,7 @@ class Bench(ExitStack):
             self.missed.append(measure)
             goal += ", **missed**"
         against = ("", "") if peer is None else (f"{peer}: {_figure(theirs)}", f"{value:.2f}")
-        print("", measure, f"{_figure(ours)} {unit}".strip(), *against, goal, "", sep=" | ", flush=True)
+        print("|", " | ".join([measure, f"{_figure(ours)} {unit}".strip(), *against, goal]), "|", flush=True)
 
 
 def _figure(number):

@@ -1,5 +1,6 @@
 """Settings: from flags, then STREAMNB_* variables, then a TOML file."""
 
+import difflib
 import os
 import re
 import string
@@ -47,6 +48,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     settings: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if re.fullmatch(r"[\w.-]+:\d+", self.store):
+            raise ValueError(f"the store {self.store} looks like a server, not a file: write redis://{self.store}")
         if len(set(names := msgspec.structs.astuple(self.topics))) < len(names):
             raise ValueError("each of a model's topics needs a name of its own")
         if own := set(self.mappings) & set(names) - {self.topics.events, self.topics.feedback}:
@@ -110,7 +113,11 @@ def convert(values: Any, shape: type[T]) -> T:
     try:
         return msgspec.convert(values, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise StreamnbError(f"bad setting: {str(error).replace('$.', '')}; see docs/configuration.md") from None
+        names = [*Config.__struct_fields__, *Recipe.__struct_fields__, *Settings.__struct_fields__]
+        unknown = re.search(r"unknown field `(.*)`$", str(error))
+        near = difflib.get_close_matches(unknown[1], names, 2) if unknown else []
+        cure = f"did you mean {' or '.join(sorted(near))}?" if near else "see docs/configuration.md"
+        raise StreamnbError(f"bad setting: {str(error).replace('$.', '')}; {cure}") from None
 
 
 def data_folder() -> Path:
@@ -122,7 +129,9 @@ def _read(path: Path | str | None) -> dict[str, Any]:
         return {}
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise StreamnbError(f"cannot read the config {path}: {error.strerror}; correct --config") from None
+    except ValueError as error:
         raise StreamnbError(f"cannot read the config {path} as TOML in UTF-8: {error}") from None
     convert({"models": document.get("models", {})}, dict[str, dict[str, dict[str, Any]]])
     for section in (document, *document.get("models", {}).values()):

@@ -131,7 +131,12 @@ def _cause(record: bytes, error: Exception) -> str:
         return f"the {too_long[2]} is over the limit of {int(too_long[1]):,} characters"
     if isinstance(error, msgspec.ValidationError):
         return f"the record is not a valid event: {message}"
-    return f"the record is not valid JSON: {message.removeprefix('JSON is malformed: ')}"
+    cause = f"the record is not valid JSON: {message.removeprefix('JSON is malformed: ')}"
+    if (where := re.search(r"\(byte (\d+)\)", message)) and record.startswith((b"NaN", b"Infinity"), int(where[1])):
+        return f"{cause}; JSON has no NaN or Infinity, so send null"
+    if re.match(rb"From |[\w-]+: ", record):
+        return f"{cause}; a raw mail goes to `streamnb classify`, in a `mail` field, or over HTTP as message/rfc822"
+    return cause
 
 
 def _spell(value: str | int, name: str, limit: int) -> str:

@@ -9,24 +9,35 @@ import numpy as np
 from streamnb import schema
 from streamnb.config import Config
 from streamnb.engine.answers import Answers
+from streamnb.engine.batch import Batch
 from streamnb.engine.engine import Clock, Engine
 from streamnb.engine.plan import Served
 from streamnb.engine.sheet import Sheet
 from streamnb.engine.upkeep import Upkeep
 from streamnb.engine.waiting import Ballot
-from streamnb.errors import FullError
+from streamnb.errors import FullError, StreamnbError
 from streamnb.events import Event, fit
 from streamnb.log import open_log
-from streamnb.log.protocol import Records, topic_of
+from streamnb.log.protocol import Log, topic_of
 from streamnb.model.explain import explain
 from streamnb.model.loop import new_steps
 from streamnb.model.summary import NOTHING
 from streamnb.results import Prediction, Result
+from streamnb.stats import read_stats
 from streamnb.store import open_store
-from streamnb.store.protocol import Commit
+from streamnb.store.protocol import Commit, Store
 
 TIDY_SECONDS = 10
 _predictions = msgspec.json.Decoder(Prediction)
+
+
+def check_log(config: Config, store: Store, log: Log) -> None:
+    """Refuse the embedded log for a model that workers feed from another. A rebuild would miss what went into it."""
+    (identities,) = [{}] if config.kafka else store.tables(schema.TOPICS)
+    if any(log.identity(topic.decode()).encode() != identity for topic, identity in identities.items()):
+        raise StreamnbError(
+            f"workers feed the model {config.model!r} from another log than the embedded one here; give their --kafka"
+        )
 
 
 class Service:
@@ -34,6 +45,7 @@ class Service:
 
     def __init__(self, config: Config, clock: Clock | None = None) -> None:
         self.config, self.store, self.log = config, open_store(config), open_log(config)
+        check_log(config, self.store, self.log)
         self.engine = Engine(config, self.store, self.log, clock)
         self._upkeep, self._tidied, self._untidy = Upkeep(self.engine), self.engine.clock(), False
         self._has_topic = False
@@ -66,20 +78,19 @@ class Service:
             logged = [record if len(record) <= self.log.record_bytes else b"" for record in records]
         rest, done = [self.log.append(self.config.topics.direct, logged)._replace(values=records)], 0
         while rest:
-            batch, rest = self.engine.intake.split(rest)
-            count = sum(len(chunk.values) for chunk in batch)
-            answered = self._process(batch, (), served[done : done + count])
+            batch, rest = self.engine.intake.take(rest)
+            answered = self._process(batch, (), served[done : done + len(batch.ids)])
             answered.records[answered.records >= 0] += done
-            done += count
+            done += len(batch.ids)
             yield answered
 
     def settle(self, *, give_up: bool = False) -> list[Result]:
         """The outcomes of waiting feedback whose event has come by another way, or will not come."""
-        direct, results = self.config.topics.direct, []
+        direct, read, results = self.config.topics.direct, self.engine.intake.read, []
         while due := self._upkeep.due(lambda source: topic_of(source) == direct):
-            results += self._process([], due).results
+            results += self._process(read([]), due).results
         if give_up and (due := list(self.engine.replica.waiting)):
-            results += self._process([], due).results
+            results += self._process(read([]), due).results
         return results
 
     def refresh(self) -> None:
@@ -102,13 +113,18 @@ class Service:
             found[at].explanation = None if verdict == NOTHING else explain(model, features, at, verdict)
         return found
 
+    def missing(self) -> str | None:
+        """Why the model has no verdicts yet, if it has none."""
+        missing: str | None = read_stats(self.store, self.config.model)["missing"]
+        return missing
+
     def close(self) -> None:
         self.log.close()
         self.store.close()
 
-    def _process(self, batch: list[Records], due: Sequence[Ballot], served: Served = ()) -> Answers:
+    def _process(self, batch: Batch, due: Sequence[Ballot], served: Served = ()) -> Answers:
         def note_position(commit: Commit, _: Answers) -> None:
-            commit.put(schema.OFFSETS, {chunk.source: chunk.offsets[-1] + 1 for chunk in batch})
+            commit.put(schema.OFFSETS, batch.ends)
 
         if self.engine.clock() > self._tidied + TIDY_SECONDS:
             self.engine.set_clock()

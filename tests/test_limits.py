@@ -8,6 +8,7 @@ import resource
 import pytest
 
 from streamnb import limits
+from streamnb.engine.intake import MOST_NUMBERS
 from tests.support import command, encode, feed, json_lines, open_service, table
 
 SEEDS = [{"features": {"x": x}, "label": label} for x, label in enumerate("aabb")]
@@ -115,3 +116,25 @@ def test_huge_records_are_refused_within_a_cap_on_memory_and_time():
         True
     ] * 4
     assert [result["outcome"] for result in json_lines(done.stdout)] == ["learned"]
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        (b'{"features": {"a": {"b": 1%b}, "a.b": true}}' % (b"0" * 400), "not a finite number"),
+        (b'{"features": {"a": NaN}}', "send null"),
+        (b'{"features": {"a": -Infinity}}', "send null"),
+        (b"Subject: hello", "message/rfc822"),
+    ],
+    ids=["hidden by a flag", "NaN", "infinity", "a mail"],
+)
+def test_a_reject_names_its_cause(record, cause):
+    with open_service() as service:
+        assert cause in feed(service, record)[0]["cause"]
+
+
+def test_a_batch_that_brings_many_classes_is_cut_smaller():
+    with open_service(kind="multinomial") as service:
+        sheets = [a.sheet for a in service.answer(encode({"text": "aa", "label": n % 500} for n in range(2000)))]
+    assert sum(len(sheet.ids) for sheet in sheets) == 2000
+    assert max(len(sheet.ids) * len(sheet.labels) for sheet in sheets) <= 4 * MOST_NUMBERS

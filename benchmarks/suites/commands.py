@@ -4,6 +4,7 @@ Both read a file of JSON Lines, classify each event, learn it, and write a predi
 `run` has its default store and log, a SQLite file, unless the row says otherwise.
 """
 
+import csv
 import subprocess
 import sys
 import time
@@ -33,8 +34,8 @@ def run(bench):
 
         return timed
 
-    def script(path, labels):
-        return lambda: _seconds(sys.executable, "-m", "benchmarks.peers", "scikit-learn", labels, path)
+    def script(path, labels, peer="scikit-learn"):
+        return lambda: _seconds(sys.executable, "-m", "benchmarks.peers", peer, labels, path)
 
     small, _ = saved(texts(10))
     for kind in KINDS:
@@ -52,12 +53,33 @@ def run(bench):
         "ten words, 10,000 in all": texts(200_000, words=10),
         "100 classes": texts(50_000, words=10, classes=100),
         "a megabyte each": texts(100, words=200_000, vocabulary=100_000),
-        "5 million different words": texts(100_000, words=120, vocabulary=10**11),
     }.items():
         path, labels = saved(events)
-        *rates, peer = bench.medians(*(ours(path, f"--kind={kind}") for kind in KINDS), script(path, labels))
-        for kind, seconds in zip(KINDS, rates, strict=True):
+        *times, peer = bench.medians(*(ours(path, f"--kind={kind}") for kind in KINDS), script(path, labels))
+        for kind, seconds in zip(KINDS, times, strict=True):
             bench.report(f"{shape}, {kind}", len(events) / seconds, "scikit-learn", len(events) / peer, unit="events/s")
+
+    path, labels = saved(events := texts(80_000, words=120, vocabulary=10**11))
+    peer = len(events) / script(path, labels)()
+    for kind in KINDS:  # once each: these take minutes
+        rate = len(events) / ours(path, f"--kind={kind}")()
+        bench.report(f"5 million different words, {kind}", rate, "scikit-learn", peer, unit="events/s")
+
+    path, _ = saved(rows := bench.events("spambase", 100_000))
+    table, (few, labels) = folder / "table.csv", saved(rows[:10_000])
+    with table.open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [["label", *rows[0]["features"]], *([r["label"], *r["features"].values()] for r in rows)]
+        )
+    ours(few, "--kind=gaussian")()  # compiles
+    contenders = {
+        "57 numbers, gaussian": ours(path, "--kind=gaussian"),
+        "57 numbers, auto": ours(path),
+        "57 numbers in CSV, gaussian": ours(table, "--kind=gaussian"),
+    }
+    *times, peer = bench.medians(*contenders.values(), script(few, labels, "river-gaussian"))
+    for name, seconds in zip(contenders, times, strict=True):
+        bench.report(name, len(rows) / seconds, "river", 10_000 / peer, unit="events/s")
 
     store = f"--store={folder / 'kept.db'}"
     _seconds(*STREAMNB, "run", small, store)

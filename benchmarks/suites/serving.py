@@ -3,13 +3,17 @@
 wrk sends the messages of the sms stream in turn, over 32 connections, to one process. The model has learned that
 stream, in a SQLite file. With an id, the server also logs each event and commits its receipt, inside the same process.
 The idle endpoints run on the same uvicorn, with the same settings: one is a FastAPI route, the other bare ASGI.
+The last rows come from one client in Python, which waits for each answer. spamd's floor is its own PING.
 """
 
+import base64
 import json
 import re
 import sys
+import time
 
-from tests.server.serving import Served
+from benchmarks.generated import texts
+from tests.server.serving import Served, exchange
 from tests.servers import free_port, require
 from tests.servers.process import HOST, Server
 from tests.servers.process import run as output_of
@@ -84,6 +88,40 @@ def run(bench):
             lambda: rate(url, "named"),
             lambda: rate(bare.url, "plain"),
         )
+        _one_at_a_time(bench, served)
     for measure, ours in (("HTTP classify", plain), ("HTTP classify with an id", with_id)):
         bench.report(measure, ours, "idle FastAPI route", idle, unit="requests/s", at_least=0.7)
         bench.report(measure, ours, "idle bare ASGI", floor, unit="requests/s")
+
+
+def _one_at_a_time(bench, served):
+    def each(send, requests):
+        def milliseconds():
+            start = time.perf_counter()
+            answers = list(map(send, requests))
+            assert all(b" 0 " in answer[:20] or b" 200 " in answer[:20] for answer in answers), answers[0]
+            return (time.perf_counter() - start) * 1000 / len(requests)
+
+        return milliseconds
+
+    def spamd(requests):
+        return each(lambda request: exchange(served.spamd_port, request), requests)
+
+    def http(method, path, bodies):
+        head = f"{method} {path} HTTP/1.1\r\nHost: {HOST}\r\nConnection: close\r\nContent-Length: %d\r\n\r\n".encode()
+        return each(lambda request: exchange(served.port, request), [head % len(body) + body for body in bodies])
+
+    events, path = bench.events("spamassassin", 1000), f"{served.path}/classify"
+    mails = [event["mail"].encode() if "mail" in event else base64.b64decode(event["mail_base64"]) for event in events]
+    listed = json.dumps([{"text": event["text"]} for event in bench.events("sms", 1000)]).encode()
+    large = json.dumps({"text": texts(1, words=200_000)[0]["text"]}).encode()
+    check, ping, many, megabyte, health = bench.medians(
+        spamd([b"CHECK SPAMC/1.5\r\nContent-length: %d\r\n\r\n%b" % (len(mail), mail) for mail in mails]),
+        spamd([b"PING SPAMC/1.5\r\n\r\n"] * 1000),
+        http("POST", path, [listed] * 20),
+        http("POST", path, [large] * 20),
+        http("GET", "/healthz", [b""] * 1000),
+    )
+    bench.report("spamd CHECK, a real mail", check, "PING", ping, unit="ms")
+    bench.report("HTTP classify, a list of 1,000 short texts", many, "/healthz", health, unit="ms")
+    bench.report("HTTP classify, a megabyte of text", megabyte, "/healthz", health, unit="ms")

@@ -16,6 +16,7 @@ from streamnb.backup.swap import swap_in
 from streamnb.config import Config
 from streamnb.errors import GapError, StreamnbError
 from streamnb.log.protocol import Log, Span
+from streamnb.service import check_log
 from streamnb.store.protocol import Commit, Store
 from streamnb.store.sqlite import SqliteStore
 
@@ -35,6 +36,7 @@ class Rebuild:
     """Making one checks that the log will do, and changes nothing."""
 
     def __init__(self, config: Config, store: Store, log: Log, *, accept_gap: bool = False) -> None:
+        check_log(config, store, log)
         (about,) = store.tables(schema.MODEL)
         self._config, self._store, self._log = _inheriting(config, about), store, log
         self._places = places = Places(config, store, log)

@@ -63,7 +63,7 @@ def relearn(
         # As in a worker, feedback waits only so long for its event; here by the log's own times.
         deadline = batch[0][0] - 1000 * engine.replica.model.settings.feedback_wait_seconds
         due = [ballot for ballot in engine.replica.waiting if ballot.time < deadline] if records else []
-        engine.process(_chunks(_aim_retractions(engine, batch)), lambda *_: None, due)
+        engine.process(engine.intake.read(_chunks(_aim_retractions(engine, batch))), lambda *_: None, due)
         records += len(batch)
         advance(len(batch))
     Upkeep(engine).tidy()

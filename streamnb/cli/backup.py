@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from streamnb.cli.labelling import counted
 from streamnb.cli.options import bundled, model_config
 from streamnb.config import Config
 from streamnb.errors import StreamnbError
@@ -104,7 +105,7 @@ def rebuild(
         with progress("rebuilding", job.records, "records") as advance:
             tally = job.run(without if any(without) else None, advance)
         said = f"rebuilt {_described(store, config)}, from {tally.records:,} records"
-        said += f"; left out {tally.left_out:,} votes" if any(without) else ""
+        said += f"; left out {counted(tally.left_out, 'vote')}" if any(without) else ""
         said += f"; left {job.unanswered:,} records that have no result yet to the workers" if job.unanswered else ""
         typer.echo(said, err=True)
 

@@ -48,9 +48,7 @@ def mail_from(
 
 def answers(service: "Service", records: Sequence[bytes]) -> list[Any]:
     """One result for each record. What makes one of these records unusable holds for all, so it ends the command."""
-    found = []
-    for answered in service.answer(records):
-        found += [result for result, at in zip(answered.results, answered.records.tolist(), strict=True) if at >= 0]
+    found = [result for answered in service.answer(records) for result in answered.own]
     for result in found:
         if type(result) is Reject:
             raise StreamnbError(result.cause)

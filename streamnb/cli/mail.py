@@ -127,6 +127,8 @@ def _classified(
             if explain:
                 predictions = service.predict(list(map(decode, batch.records)), explained=True)
             yield batch.names, predictions
+        if sys.stderr.isatty() and (missing := service.missing()):
+            typer.echo(f"streamnb: the model {config.model!r}: {missing}", err=True)
 
 
 def _as_text(name: str, prediction: Prediction) -> str:

@@ -36,9 +36,12 @@ def show_stats(figures: dict[str, Any]) -> None:
         figures["quality"],
         figures["memory"],
     )
+    priors, costs = figures["settings"]["priors"], figures["settings"]["costs"]
+    named = {*priors, *costs, *(verdict for verdicts in costs.values() for verdict in verdicts)}
     lines = {
         "model": f"{figures['model']} ({figures['kind']}), version {figures['version']:,}",
         "missing": figures["missing"],
+        "set, never seen": ", ".join(map(repr, sorted(named - figures["classes"].keys()))),
         "features": f"{figures['features']:,}"
         + f", {memory['pruned_features']:,} pruned" * bool(memory["pruned_features"]),
         "predictions": f"{figures['predictions']:,}, of which {figures['unsure']:,} unsure",

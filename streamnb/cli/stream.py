@@ -30,14 +30,22 @@ def run(file: File, config: Config, columns: Columns) -> None:
     from streamnb.engine.answers import REJECT
     from streamnb.service import Service
 
+    read = rejected = 0
     with Service(config) as service:
         for batch in batches(file, columns, show_progress=not sys.stdout.isatty()):
+            read += len(batch.records)
             for answered in service.answer(batch.records):
                 if answered.rejects:
+                    rejected += len(answered.rejects)
                     lines = [batch.lines[at] for at in answered.records[answered.kinds == REJECT]]
                     write(_lines(map(_at_line, answered.rejects, lines)), to_errors=True)
                 write(answered.sheet.text)
         write(_lines(service.settle(give_up=config.store == "memory")))
+        if sys.stderr.isatty():  # elsewhere it holds rejects only
+            if rejected:
+                typer.echo(f"streamnb: {rejected:,} of {read:,} records were rejected", err=True)
+            if missing := service.missing():
+                typer.echo(f"streamnb: {missing} (see --label-column)", err=True)
 
 
 @bundled(config=model_config, columns=file_columns)

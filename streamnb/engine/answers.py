@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from streamnb.engine.plan import Plan
-from streamnb.engine.rows import Array
+from streamnb.engine.rows import Array, pick
 from streamnb.engine.sheet import OUTCOMES, Sheet
 from streamnb.model.loop import Run
 from streamnb.model.summary import NOTHING
@@ -31,6 +31,16 @@ class Answers:
     def results(self) -> list[Result]:
         lines, rejects = iter(self.sheet.text.split(b"\n")), iter(self.rejects)
         return [next(rejects) if kind == REJECT else _DECODERS[kind](next(lines)) for kind in self.kinds.tolist()]
+
+    @property
+    def own(self) -> list[Result]:
+        """One for each record of the batch."""
+        return pick(self.results, np.flatnonzero(self.records >= 0))
+
+    @property
+    def woken(self) -> list[Result]:
+        """The outcomes of feedback that had been waiting."""
+        return [self.results[at] for at in np.flatnonzero(self.records < 0).tolist()]
 
 
 def outcomes(plan: Plan) -> Array:
@@ -56,6 +66,6 @@ def answer(name: str, plan: Plan, run: Run, step_outcomes: Array) -> Answers:
         order = order[is_shown[order]]
         if len(order) > len(keys):
             keys = np.array([*keys, *(extra.ballot.key for extra in plan.extras)], object)[order].tolist()
-    sheet = Sheet.of(name, plan.model, plan.ids, run, said).pick(order[kinds[order] != REJECT])
+    sheet = Sheet.of(name, plan.model, plan.ids, run, said).select(order[kinds[order] != REJECT])
     rejects = [batch.reject(name, at, cause) for at, cause in sorted(plan.causes.items())]
     return Answers(kinds[order], keys, np.where(order < len(batch.keys), order, -1), sheet, rejects)

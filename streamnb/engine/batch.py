@@ -38,6 +38,11 @@ class Batch(NamedTuple):
     features: Features
     causes: dict[int, str]  # of the unusable records
 
+    @property
+    def ends(self) -> dict[str, int]:
+        """The offset after each source's last record."""
+        return {chunk.source: chunk.offsets[-1] + 1 for chunk in self.chunks}
+
     def locate(self, at: int) -> tuple[Records, int]:
         for chunk in self.chunks:
             if at < len(chunk.values):
@@ -125,6 +130,7 @@ class _Columns:
         self.labels += map(self._spellings.setdefault, labels, labels)  # one string for each, which stays in the cache
         self.reporters += [event.by for event in events]
         self.retractions += [event.retract for event in events]
+        # As Event.has_content and Event.votes, without a call for each event.
         self.has_content.extend([e.text is not None or e.has_content for e in events])
         self.has_vote.extend([e.label is not None or e.forget is True or e.retract is not None for e in events])
         self.id_keys += digests(ids)

@@ -24,7 +24,7 @@ from streamnb.engine.replica import Replica
 from streamnb.engine.rows import Array
 from streamnb.engine.waiting import Ballot
 from streamnb.features.extractor import Extractor
-from streamnb.log.protocol import Log, Records
+from streamnb.log.protocol import Log
 from streamnb.model.summary import NOTHING
 from streamnb.store.protocol import Commit, Store
 
@@ -50,19 +50,15 @@ class Engine:
         self.recall = Recall(config, store, log, self.extractor)
         self.intake = Intake(partial(read_batch, config=config, extractor=self.extractor), store.commit_fields)
 
-    def process(
-        self, chunks: Sequence[Records], stage: Stage, due: Sequence[Ballot] = (), served: Served = ()
-    ) -> Answers:
-        """Answer a batch of records, and the `due` feedback that had been waiting, in one commit.
+    def process(self, batch: Batch, stage: Stage, due: Sequence[Ballot] = (), served: Served = ()) -> Answers:
+        """Answer a batch from `intake`, and the `due` feedback that had been waiting, in one commit.
 
         `stage` adds the caller's own guards and writes. If this raises, the replica is as it was before.
         `served` has the verdicts that a front end has given for these records already, which their receipts must show.
         """
         replica = self.replica
-        # 1. Decode, and extract features.
-        batch = self.intake.read(chunks)
         while True:
-            # 2. Catch up. To learn, wait for our turn.
+            # 1. Catch up. To learn, wait for our turn.
             if replica.sync():
                 replica.lease.note_rival()
             due = [ballot for ballot in due if ballot in replica.waiting]
@@ -73,7 +69,7 @@ class Engine:
                 prune(self.store, replica)
                 continue
             with replica.changing() if learns else nullcontext():
-                # 3. Work out what each vote means, then score and learn event by event.
+                # 2. Work out what each vote means, then score and learn event by event.
                 plan, now = Plan(batch, replica.model), self.clock()
                 if learns:
                     self._plan_votes(plan, due, now)
@@ -81,7 +77,7 @@ class Engine:
                 plan.note_served(served)
                 outcomes = answers.outcomes(plan)
                 answered = answers.answer(self.config.model, plan, run, outcomes)
-                # 4. Commit all of it, or none.
+                # 3. Commit all of it, or none.
                 commit = Commit([(schema.MODEL, field, replica.about.get(field)) for field in (b"recipe", b"birth")])
                 record(commit, plan, replica, answered.rejects, now)
                 counters.count(commit, plan, outcomes, now)
@@ -93,7 +89,7 @@ class Engine:
                 if replica.commit(commit):
                     self.intake.note(batch, commit, len(replica.model.labels))
                     return answered
-            # 5. A guard failed. If the model has moved on, do it again on top of that.
+            # 4. A guard failed. If the model has moved on, do it again on top of that.
             if all(
                 self.store.get(name, [field]) == [was] for name, field, was in commit.guards if name == schema.MODEL
             ):

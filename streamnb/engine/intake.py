@@ -8,7 +8,9 @@ import itertools
 import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
+from streamnb import limits
 from streamnb.engine.batch import Batch
 from streamnb.engine.sheet import Sheet
 from streamnb.log.protocol import Records
@@ -22,19 +24,24 @@ FEWEST_BYTES, MOST_BYTES = 2**16, 2**24
 
 class Intake:
     def __init__(self, read: Callable[[Sequence[Records]], Batch], commit_fields: int) -> None:
-        self._read, self._commit_fields = read, commit_fields
+        self.read, self._commit_fields = read, commit_fields
         self.records, self.bytes = 2_000, 16 * commit_fields
         self._record_bytes = 0.0  # the mean in the last batch
         self._thread = ThreadPoolExecutor(1)
-        self._next: list[Records] = []
-        self._ahead: tuple[list[Records], Future[Batch]] | None = None
+        self._next: list[Records] = []  # the head of the rest, as `take` last left it
+        self._ahead: Future[Batch] | None = None
 
-    def split(self, backlog: Sequence[Records]) -> tuple[list[Records], list[Records]]:
-        """The next batch, which has at least one record, and the rest, already cut for the batch after that."""
-        if self._next and _same(self._next, backlog[: len(self._next)]):
-            batch, rest = self._next, list(backlog[len(self._next) :])
+    def take(self, backlog: Sequence[Records]) -> tuple[Batch, list[Records]]:
+        """The next batch, read, and the rest. If that rest is the next backlog, its head can be read ahead."""
+        ahead, self._ahead = self._ahead, None
+        if ahead and _same(self._next, backlog[: len(self._next)]):
+            batch, rest = ahead.result(), list(backlog[len(self._next) :])
         else:
-            batch, rest = self._cut(backlog)
+            chunks, rest = self._cut(backlog)
+            batch = self.read(chunks)
+        if len(batch.ids) * (classes := min(len(set(batch.labels)), limits.CLASSES)) > 4 * MOST_NUMBERS:
+            self.records = MOST_NUMBERS // classes  # it brings far more classes than were known
+            return self.take(backlog)
         self._next, rest = self._cut(rest)
         return batch, self._next + rest
 
@@ -43,15 +50,12 @@ class Intake:
         records = sum(len(chunk.values) for chunk in backlog)
         return records < 2 * self.records and records * self._record_bytes < 2 * self.bytes
 
-    def read(self, chunks: Sequence[Records]) -> Batch:
-        ahead, self._ahead = self._ahead, None
-        return ahead[1].result() if ahead and _same(ahead[0], chunks) else self._read(chunks)
-
     def work_ahead(self, sheet: Sheet) -> None:
         """If a batch is waiting, write out the last one's results and read it. At worst that work is wasted."""
         if self._next and not self._ahead:
-            self._thread.submit(lambda: sheet.text)
-            self._ahead = self._next, self._thread.submit(self._read, self._next)
+            with suppress(RuntimeError):  # no thread starts once the main one has ended
+                self._thread.submit(lambda: sheet.text)
+                self._ahead = self._thread.submit(self.read, self._next)
 
     def note(self, batch: Batch, commit: Commit, classes: int) -> None:
         """Aim later batches by how many fields and features this one's bytes came to."""

@@ -6,7 +6,9 @@ from one that was rolled back or replaced, which it loads afresh.
 """
 
 import itertools
+import logging
 import secrets
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -25,6 +27,7 @@ from streamnb.model.model import Model
 from streamnb.model.summary import Summary
 from streamnb.store.protocol import JOURNALS, Append, Commit, Store, Table, pages
 
+logger = logging.getLogger("streamnb")
 SHORTEST_LOG = 2**20
 
 
@@ -88,7 +91,7 @@ class Replica:
         entry = Entry(self.head, b"%d-%b" % (number, secrets.token_hex(6).encode()), summary, cells, dict(waiting))
         self._staged = entry, changes
         commit.guards.append((schema.MODEL, b"head", self.head))
-        write_summary(commit, model, entry.head, self._committed)
+        _write_summary(commit, model, entry.head, self._committed)
         for change in changes:
             cell_tables.write(commit, model, change)
         if waiting:
@@ -105,6 +108,7 @@ class Replica:
             self.lease.note_commit(applied)
         if applied and self._staged:
             (entry, _), self._staged = self._staged, None
+            _warn_of_twins(entry.summary.labels, len(self._committed.labels))
             self._advance(entry)
             self.model.compact()
         return applied
@@ -185,7 +189,7 @@ class Replica:
         self.head, self._committed = entry.head, entry.summary
 
 
-def write_summary(commit: Commit, model: Model, head: bytes, before: Summary) -> None:
+def _write_summary(commit: Commit, model: Model, head: bytes, before: Summary) -> None:
     summary = model.summary
     events, earlier = (dict(zip(s.labels, s.events, strict=True)) for s in (summary, before))
     changed = {label: count for label, count in events.items() if count != earlier.get(label, 0)}
@@ -195,6 +199,14 @@ def write_summary(commit: Commit, model: Model, head: bytes, before: Summary) ->
     commit.deletes.append((schema.CLASSES, [label.encode() for label, count in changed.items() if not count]))
     sizes = {"version": summary.version, "features": model.vocabulary, "feature_bytes": model.stored_bytes}
     commit.put(schema.STATS, sizes)
+
+
+def _warn_of_twins(labels: list[str], known: int) -> None:
+    firsts: dict[str, str] = {}
+    for at, label in enumerate(labels if len(labels) > known else ()):
+        first = firsts.setdefault(unicodedata.normalize("NFKC", label).strip().casefold(), label)
+        if at >= known and first != label:
+            logger.warning("the label %a is a new class beside %a; if they are one, correct its events", label, first)
 
 
 def _number(head: bytes) -> int:

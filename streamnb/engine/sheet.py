@@ -52,7 +52,7 @@ class Sheet(Struct, array_like=True, dict=True):
         numbers = np.hstack([run.probabilities, run.scores], dtype="<f8")
         return cls(name, model.labels, ids, lines.tobytes(), numbers.tobytes())
 
-    def pick(self, places: Array) -> "Sheet":
+    def select(self, places: Array) -> "Sheet":
         """The lines at some places, in that order."""
         if np.array_equal(places, np.arange(len(self.ids))):
             return self

@@ -51,7 +51,7 @@ class Extractor:
         _, (events, items, names), written = self._read(text, work, out)
         items = items[: events[-1]["end"] if len(events) else 0]
         if len(text) > 4096:
-            self._density = len(items) / len(text), written / len(text)
+            self._density = max(0.15, len(items) / len(text)), max(1.5, written / len(text))
         return Features(events, items, names[: written + PADDING])
 
     def one(self, one_document: bytes) -> Features:
@@ -60,7 +60,7 @@ class Extractor:
         return self._out
 
     def objection(self, fields: document.Fields | None) -> UnusableError:
-        numbers, _ = flatten(fields or {}, flags_are_numbers=True)
+        numbers, _ = flatten(fields or {}, flags_are_numbers=not self._rules.auto)
         lowest, highest = self._rules.lowest, self._rules.highest
         name, value = next(field for field in numbers.items() if field[1] < lowest or field[1] > highest)
         if math.isinf(value):

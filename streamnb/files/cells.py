@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from unicodedata import normalize
 
 FLAGS = {"true": True, "false": False}
@@ -26,8 +27,11 @@ class AmbiguousError(ValueError):
 
 def value(cell: str, decimal: str | None) -> bool | int | float | str | None:
     """The value of a cell without outer spaces; None if it is missing."""
-    if len(cell) > _NUMBER_CHARACTERS:
-        return cell
+    return cell if len(cell) > _NUMBER_CHARACTERS else _short_value(cell, decimal)
+
+
+@lru_cache(maxsize=2**16)  # a table's values recur
+def _short_value(cell: str, decimal: str | None) -> bool | int | float | str | None:
     if decimal != "," and (plain := number(cell)) is not None:
         return plain
     if (lower := cell.lower()) in _MISSING:
@@ -48,7 +52,7 @@ def number(digits: str) -> int | float | None:
 
 
 def _with_marks(digits: str, decimal: str | None) -> int | float | None:
-    if decimal is None and "," in digits:
+    if decimal is None and "," in digits and not ("." in digits and _GROUPED["."].fullmatch(digits)):
         if _with_marks(digits, ".") is None and _with_marks(digits, ",") is None:
             return None  # a list, such as 1,2,3
         raise AmbiguousError

@@ -1,5 +1,6 @@
 """The messages in a file, an mbox, a Maildir, a folder or standard input."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import closing
@@ -9,6 +10,7 @@ from pathlib import Path
 from streamnb.errors import StreamnbError
 from streamnb.files.source import chunks, display_name
 
+logger = logging.getLogger("streamnb")
 # Not every writer quotes "From " in a body. A true separator has a date (or, from Thunderbird, nothing at all), and
 # a header follows it.
 _SEPARATOR = re.compile(
@@ -88,8 +90,11 @@ def _renamed(file: Path) -> Path | None:
 
 def _folder(folder: Path) -> Iterator[tuple[str, bytes]]:
     files = _files_in(folder)
-    if not files and (inner := sorted(entry for entry in folder.iterdir() if entry.is_dir())):
+    inner = sorted(entry for entry in folder.iterdir() if entry.is_dir())
+    if inner and not files:
         raise StreamnbError(f"{folder} holds folders but no messages: name the ones to read, such as {inner[0]}")
+    if inner:
+        logger.warning("leaving out the folders in %s, such as %s; name any that you want read", folder, inner[0].name)
     for file in files:
         yield from _file(file)
 

@@ -45,6 +45,7 @@ class KafkaSubscription:
                 found += self._sort_out(messages)
                 if len(messages) < PIECE_RECORDS or self._revoked:
                     break
+            # A source that was revoked during a later piece is no longer ours, or will be read again.
             return [records for records in found if self._is_steady(records.source)]
         except Exception:
             held = list(self._next)

@@ -43,7 +43,7 @@ class Model:
 
     @property
     def stored_bytes(self) -> int:
-        """About what its cells take in Redis, as of the last `take_changes`."""
+        """About what its cells take in Redis, as of the last `take_changes`. Kept only with `saves`."""
         return int(self.state.header[0]["bytes"])
 
     @property

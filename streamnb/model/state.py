@@ -82,7 +82,7 @@ def empty(width: int, runs: int, notes: tuple[float, ...]) -> State:
 
 
 def with_room(state: State, features: int, counts: float) -> State:
-    """The state with what `look_up` found lacking, for some features whose counts add up to `counts`."""
+    """The state with room for the event that was last looked up: for some features whose counts add up to `counts`."""
     header = state.header[0]
     rows, slots = enlarged(state.rows, header["rows"] + features), state.slots
     if rows is not state.rows:

@@ -56,6 +56,7 @@ class Desk:
         self._refreshing, self._writing, self._sending = (ThreadPoolExecutor(1, config.model) for _ in range(3))
         self._troubles: dict[str, str] = {}
         self._settled = 0.0
+        self._late: list[Result] = []  # committed outcomes of feedback whose caller was told `waiting`
 
     @property
     def queues_labels(self) -> bool:
@@ -136,28 +137,29 @@ class Desk:
         self.check_store()  # each try would log the same events once more
         self._write_receipts()
         if time.monotonic() > self._settled + SETTLE_SECONDS:
-            self._publish(self._service.settle())
+            self._late += self._service.settle()
+            self._publish_late()
             self._settled = time.monotonic()
 
     def _write_receipts(self) -> None:
-        self._publish(self.receipts.write(self._service))
+        self.receipts.write(self._service, self._late)
+        self._publish_late()
 
     def _learn(self, items: Sequence[Item]) -> list[Result]:
         self._write_receipts()
         own: list[Result] = []
-        woken: list[Result] = []
         for answered in self._service.answer([item.record for item in items]):
-            for result, record in zip(answered.results, answered.records.tolist(), strict=True):
-                (woken if record < 0 else own).append(result)
-        self._publish(woken)
+            own += answered.own
+            self._late += answered.woken
+        self._publish_late()
         return own
 
-    def _publish(self, late: Sequence[Result]) -> None:
-        """The outcomes of feedback whose caller was told `waiting`."""
-        if outcomes := [result for result in late if isinstance(result, Outcome)]:
+    def _publish_late(self) -> None:
+        if outcomes := [result for result in self._late if isinstance(result, Outcome)]:
             keys = [outcome.id.encode() for outcome in outcomes]
             self.log.publish(self.config.topics.outcomes, keys, list(map(msgspec.json.encode, outcomes)))
             self.log.flush()
+            self._late.clear()
 
     def _send(self, client: Client, items: Sequence[Item]) -> list[Queued]:
         topic, most = self.config.topics.feedback, client.log.record_bytes

@@ -45,20 +45,17 @@ class Receipts:
                 self._counted[served.label, served.unsure] += 1
                 self.dropped += served.id is not None
 
-    def write(self, service: Service) -> list[Result]:
-        """Store all that is there now, or keep it for the next try. Returns the outcomes of the feedback it woke."""
-        woken: list[Result] = []
+    def write(self, service: Service, woken: list[Result]) -> None:
+        """Store all that is there now, or keep the rest for the next try. Adds the outcomes that it woke to `woken`."""
         for _ in range(0, len(self._queue), BATCH):
             with self._lock:
                 batch = list(islice(self._queue, BATCH))
-            records = [entry[0] for entry in batch]
-            for answered in service.answer(records, [entry[1:] for entry in batch]):
-                woken += [answered.results[at] for at in (answered.records < 0).nonzero()[0].tolist()]
-            with self._lock:
-                for _ in batch:
-                    self._bytes -= len(self._queue.popleft()[0]) + ENTRY_BYTES
+            for answered in service.answer([entry[0] for entry in batch], [entry[1:] for entry in batch]):
+                woken += answered.woken
+                with self._lock:
+                    for _ in range((answered.records >= 0).sum()):
+                        self._bytes -= len(self._queue.popleft()[0]) + ENTRY_BYTES
         self._write_counts(service)
-        return woken
 
     def _write_counts(self, service: Service) -> None:
         with self._lock:

@@ -36,7 +36,7 @@ def wrap(batch: Sequence[Records], answered: Answers, published: Mapping[str, in
         is_due = (answered.kinds == OUTCOME) | fresh[answered.records]
     keys, reject_keys = (pick(answered.keys, np.flatnonzero(is_due & own)) for own in (~is_reject, is_reject))
     rejects = list(map(msgspec.json.encode, pick(answered.rejects, np.flatnonzero(is_due[is_reject]))))
-    parcel = Parcel(keys, answered.sheet.pick(np.flatnonzero(is_due[~is_reject]))) if keys else None
+    parcel = Parcel(keys, answered.sheet.select(np.flatnonzero(is_due[~is_reject]))) if keys else None
     return parcel, (reject_keys, rejects)
 
 

@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from streamnb import schema
 from streamnb.config import Config
+from streamnb.engine.answers import Answers
+from streamnb.engine.batch import Batch
 from streamnb.engine.engine import Engine, OvertakenError
 from streamnb.engine.upkeep import Upkeep
 from streamnb.engine.waiting import Ballot
@@ -74,9 +76,9 @@ class Worker:
             self._chores()
             if self.engine.intake.runs_short(self._backlog):
                 self._poll()
-            batch, rest = self.engine.intake.split(self._backlog)
+            batch, rest = self.engine.intake.take(self._backlog)
             due = self._due() if self._is_time("waiting", 0.05 + len(self.engine.replica.waiting) / 50_000) else []
-            if batch or due:
+            if is_busy := bool(batch.chunks or due):
                 self._process(batch, due)
                 self._backlog = rest
             else:
@@ -89,7 +91,7 @@ class Worker:
             self._empty_outbox()
             self._upkeep.tidy()
             raise
-        return bool(batch or due)
+        return is_busy
 
     def _poll(self) -> None:
         """Under load this keeps a batch in hand, which the engine can read ahead."""
@@ -98,16 +100,18 @@ class Worker:
         self._backlog += sorted(chunks, key=lambda chunk: self.topics.index(topic_of(chunk.source)))
         self._drop_done()
 
-    def _process(self, batch: list[Records], due: list[Ballot]) -> None:
-        moved = {chunk.source: chunk.offsets[-1] + 1 for chunk in batch}
+    def _process(self, batch: Batch, due: list[Ballot]) -> None:
+        def stage(commit: Commit, answered: Answers) -> None:
+            self._progress.stage(commit, batch.ends, batch.chunks, answered)
+
         try:
-            self.engine.process(batch, lambda commit, found: self._progress.stage(commit, moved, batch, found), due)
+            self.engine.process(batch, stage, due)
         except (OvertakenError, OutageError):
             with suppress(OutageError):  # else each try would renew it, and the others would wait unheard
                 self.engine.replica.lease.give_up()
             raise
         self._progress.committed()
-        self.records += sum(len(chunk.values) for chunk in batch)
+        self.records += len(batch.ids)
         self.batches += 1
 
     def _due(self) -> list[Ballot]:

@@ -1,6 +1,8 @@
 """run, send, worker, tail and stats, as a user types them."""
 
 import json
+import os
+import pty
 import signal
 import subprocess
 import sys
@@ -53,6 +55,30 @@ def test_send_worker_and_tail_on_the_embedded_log_equal_run():
     assert [result["id"] for result in json_lines(command("tail", "-n", 2).stdout)] == ["m48", "m49"]
 
 
+def test_a_model_that_kafka_feeds_refuses_the_embedded_log(kafka, redis_server, model_name):
+    where = [f"--store={redis_server.url}", f"--model={model_name}"]
+    command("send", "-", *where, f"--kafka={kafka.address}", stdin=LINES)
+    command("worker", "--until-idle", *where, f"--kafka={kafka.address}")
+    for words in (["run", "-"], ["classify"], ["rebuild"]):
+        assert b"give their --kafka" in command(*words, *where, stdin=LINES, check=False).stderr
+    command("rebuild", *where, f"--kafka={kafka.address}")
+
+
+def test_on_a_terminal_run_says_what_was_rejected_and_why_there_is_no_verdict():
+    ours, theirs = pty.openpty()
+    lines = b'oops\n{"text": "a", "label": "spam"}'
+    subprocess.run([*STREAMNB, "run", "-"], input=lines, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+    said = os.read(ours, 100_000).decode()
+    os.close(ours), os.close(theirs)
+    assert "1 of 2 records were rejected" in said and "a label of 'ham'" in said
+
+
+def test_names_that_are_probably_misspelt_are_pointed_out():
+    lines = b"\n".join(encode({"text": "a", "label": label} for label in ("spam", "ham", "Spam ")))
+    assert b"'Spam ' is a new class beside 'spam'" in command("run", "-", "--set=costs.ham.spma=9", stdin=lines).stderr
+    assert b"never seen  'spma'" in command("stats").stdout
+
+
 def test_a_csv_with_named_columns(tmp_path):
     (tmp_path / "mail.csv").write_text(
         "\ufeffClass;Body\r\nspam;cheap pills\r\n\r\nham;lunch\r\nspam;pills\r\n", newline=""
@@ -72,6 +98,9 @@ def test_a_csv_with_named_columns(tmp_path):
         (["run", "-", "--kind=gaussian", "--ngrams=2"], "ngrams suits"),
         (["run", "-", "--store=/"], "--store"),
         (["run", "-", "--store=http://example.invalid"], "redis://"),
+        (["run", "-", "--store=localhost:6379"], "redis://localhost:6379"),
+        (["run", "-", "--set=alfa=1"], "did you mean alpha"),
+        (["run", "-", "--config=none.toml"], "none.toml: No such file"),
         (["send", "-", "--store=memory"], "memory"),
         (["worker", "--store=memory"], "memory"),
     ],

@@ -120,7 +120,9 @@ def test_feedback_gives_up_only_after_its_deadline_and_once_the_events_topic_has
         clock.now += 61
         unread = service.log.append(service.config.topics.events, encode([OFFER]))
         assert service.settle() == []
-        service.engine.process([unread], lambda commit, _: commit.put("offsets", {unread.source: 1}))
+        service.engine.process(
+            service.engine.intake.read([unread]), lambda commit, _: commit.put("offsets", {unread.source: 1})
+        )
         assert [result.outcome for result in service.settle()] == ["unknown", "unknown"]
 
 
@@ -176,7 +178,7 @@ def test_the_order_of_delivery_does_not_matter(votes, rng):
                     feed(service, OFFER)
                 else:
                     vote = Records(f"votes:{at % 3}", [at], [1000 + at], [None], encode([events[at]]))
-                    service.engine.process([vote], lambda *_: None)
+                    service.engine.process(service.engine.intake.read([vote]), lambda *_: None)
             found.append(state(service))
     assert found[0] == found[1]
 

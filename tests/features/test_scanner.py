@@ -118,3 +118,10 @@ def test_nested_objects_flatten_a_list_is_a_set_and_null_is_missing():
     assert read(Recipe("multinomial"), features=fields) == {"a.b": 2, "new": 1, "zero": 0} | listed_values
     bins = {"a.b~2^(0*4)", "a.b~2^(1/1)", "a.b~2^(4/4)", "a.b~2^(16/16)"}
     assert set(read(Recipe(), features=fields)) == {"new=true", "zero=0", *bins, *listed_values}
+
+
+def test_a_batch_without_content_does_not_make_the_next_one_outgrow_its_arrays():
+    extractor = Extractor(Recipe())
+    extractor.many([b""] * 10_000)
+    items = extractor.many([b"some ordinary words, number %d" % n for n in range(20_000)]).items
+    assert len(items.base) < 2 * len(items)

@@ -125,6 +125,7 @@ def test_long_cells_bare_quotes_and_feedback(save):
         ("TRUE", None, True),
         ("false", None, False),
         ("1,234.5", ".", 1234.5),
+        ("1,234.5", None, 1234.5),
         ("1.234,5 €", ",", 1234.5),
         ("1.234", ",", 1234),
     ],

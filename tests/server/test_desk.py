@@ -1,12 +1,15 @@
 """What lies between an answer and the store."""
 
 import asyncio
+import json
 import threading
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
 from streamnb import config
+from streamnb.errors import OutageError
 from streamnb.events import decode
 from streamnb.server import receipts
 from streamnb.server.desk import Desk, Item
@@ -38,6 +41,20 @@ def test_a_label_is_judged_against_the_verdict_that_was_served(desk):
     after = read_stats(desk.store, "default")
     assert after["reports"] == {"ham": {"spam": before["reports"]["ham"]["spam"] + 1}}
     assert after["predicted"]["spam"] == before["predicted"]["spam"] + 1
+
+
+def test_an_outage_between_two_commits_loses_no_late_outcome_and_counts_nothing_twice(desk, monkeypatch):
+    asyncio.run(desk.vote([item(id="m0", label="ham")]))
+    for n in range(10):
+        desk.classify(item(id=f"m{n}", text=SPAM))
+    desk._service.engine.intake.records, commit = 4, desk._service.store.commit
+    tries = iter([commit, Mock(side_effect=OutageError("away"))])
+    monkeypatch.setattr(desk._service.store, "commit", lambda it: next(tries, commit)(it))
+    asyncio.run(desk.keep_pace())
+    assert len(desk.receipts) == 6
+    asyncio.run(desk.keep_pace())
+    (late,) = [value for records in desk.log.read(f"{desk.config.topics.outcomes}:0", 0, 9) for value in records.values]
+    assert (json.loads(late)["outcome"], read_stats(desk.store, "default")["predictions"]) == ("learned", 12)
 
 
 def test_past_its_bound_the_queue_only_counts(desk, monkeypatch):
