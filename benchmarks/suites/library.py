@@ -6,7 +6,8 @@ gains from a second thread and nobody loses to other processes. Making the model
 - river reads each text once, with its pipeline's overhead left out. Its BernoulliNB, whose cost grows with the
   vocabulary, gets only the start of the stream, and so does ours.
 - scikit-learn takes batches of 1,000, as we do, hashed to only 16 bits, which makes its `partial_fit` quickest.
-- Vowpal Wabbit's own driver reads a prepared file, already split into the same words.
+- Vowpal Wabbit's own driver reads a prepared file, already split into the same words. The file has the stream ten
+  times over, since once would be lost in the noise of its start-up, which is taken off.
 
 The last row is `streamnb evaluate` in five folds, beside scikit-learn in its own shuffled, stratified folds.
 """
@@ -24,7 +25,7 @@ from sklearn.naive_bayes import MultinomialNB
 import streamnb
 from tests.support import command
 
-BATCH = 1000
+BATCH, PASSES = 1000, 10
 
 
 def run(bench):
@@ -60,7 +61,7 @@ def in_batches(bench, stream, texts, labels):
     batches = [(texts[at : at + BATCH], labels[at : at + BATCH]) for at in range(0, len(texts), BATCH)]
     prepared, words = bench.folder() / "prepared.vw", CountVectorizer().build_analyzer()
     lines = (f"{1 if y == 'spam' else -1} | {' '.join(words(x))}\n" for x, y in zip(texts, labels, strict=True))
-    prepared.write_text("".join(lines), encoding="utf-8")
+    prepared.write_text("".join(lines) * PASSES, encoding="utf-8")
 
     def batched(model):
         return len(texts) / seconds(lambda: [model.predict_proba_then_learn(*batch) for batch in batches])
@@ -80,10 +81,10 @@ def in_batches(bench, stream, texts, labels):
     def vowpal_wabbit():
         def drive(*options):
             workspace = vowpalwabbit.Workspace(arg_list=["--quiet", "--loss_function", "logistic", *options])
-            assert workspace.get_weighted_examples() == (len(texts) if options else 0)
+            assert workspace.get_weighted_examples() == (PASSES * len(texts) if options else 0)
             workspace.finish()
 
-        return len(texts) / (seconds(lambda: drive("--data", str(prepared))) - seconds(drive))
+        return PASSES * len(texts) / (seconds(lambda: drive("--data", str(prepared))) - seconds(drive))
 
     ours, auto, scikit, vowpal = bench.medians(
         lambda: batched(streamnb.MultinomialNB()), lambda: batched(streamnb.AutoNB()), scikit_learn, vowpal_wabbit

@@ -70,6 +70,24 @@ def enter_all(slots: Array, keys: Array, start: int, before: Array) -> None:
         before[row - start] = enter(slots, keys, row)
 
 
+def distinct(keys: Array) -> tuple[Array, Array]:
+    """Each key once, and every key's place among those. As `np.unique`, but without the time to sort."""
+    found, places = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+    return found[: _distinct(new_slots(len(keys)), keys, found, places)], places
+
+
+@kernel
+def _distinct(slots: Array, keys: Array, found: Array, places: Array) -> int:
+    count = 0
+    for at, key in enumerate(keys):
+        row = find(slots, found, key)
+        if row == ABSENT:
+            found[count], row, count = key, count, count + 1
+            enter(slots, found, row)
+        places[at] = row
+    return count
+
+
 @kernel
 def find_all(slots: Array, keys: Array, wanted: Array, rows: Array) -> None:
     for at in range(len(wanted)):

@@ -73,6 +73,7 @@ class Engine:
                 plan, now = Plan(batch, replica.model), self.clock()
                 if learns:
                     self._plan_votes(plan, due, now)
+                self.intake.before_the_model(batch)
                 run = plan.run()
                 plan.note_served(served)
                 outcomes = answers.outcomes(plan)
@@ -85,7 +86,7 @@ class Engine:
                     replica.stage(commit, plan.waiting)
                     replica.lease.release(commit)
                 stage(commit, answered)
-                commit.meanwhile = partial(self.intake.work_ahead, answered.sheet)
+                commit.meanwhile = partial(self.intake.during_the_commit, answered.sheet)
                 if replica.commit(commit):
                     self.intake.note(batch, commit, len(replica.model.labels))
                     return answered

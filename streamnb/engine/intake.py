@@ -1,4 +1,4 @@
-"""Cutting a backlog into batches, and reading the next while the store is busy with the last.
+"""Cutting a backlog into batches, and reading the next while the model or the store is busy with the last.
 
 A batch is large enough to share out the cost of its commit, and too small to hold the store up for long.
 """
@@ -9,6 +9,8 @@ import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 from streamnb import limits
 from streamnb.engine.batch import Batch
@@ -16,6 +18,8 @@ from streamnb.engine.sheet import Sheet
 from streamnb.log.protocol import Records
 from streamnb.store.protocol import Commit
 
+T = TypeVar("T")
+MANY_FEATURES = 30  # for each record
 MOST_RECORDS = 20_000
 MOST_NUMBERS = 100_000  # records times classes
 MOST_FEATURES = 500_000  # arrays for many more would not stay in the cache
@@ -50,12 +54,15 @@ class Intake:
         records = sum(len(chunk.values) for chunk in backlog)
         return records < 2 * self.records and records * self._record_bytes < 2 * self.bytes
 
-    def work_ahead(self, sheet: Sheet) -> None:
-        """If a batch is waiting, write out the last one's results and read it. At worst that work is wasted."""
-        if self._next and not self._ahead:
-            with suppress(RuntimeError):  # no thread starts once the main one has ended
-                self._thread.submit(lambda: sheet.text)
-                self._ahead = self._thread.submit(self.read, self._next)
+    def before_the_model(self, batch: Batch) -> None:
+        """The model's loop leaves the interpreter free. With few features it is over too soon to be of use."""
+        if len(batch.features.items) > MANY_FEATURES * len(batch.ids):
+            self._read_ahead()
+
+    def during_the_commit(self, sheet: Sheet) -> None:
+        if self._next:
+            self._start(lambda: sheet.text)
+            self._read_ahead()
 
     def note(self, batch: Batch, commit: Commit, classes: int) -> None:
         """Aim later batches by how many fields and features this one's bytes came to."""
@@ -65,6 +72,16 @@ class Intake:
             fields, features = sum(len(fields) for _, fields, _ in commit.puts), len(batch.features.items)
             aim = int(batch.size / max(fields / self._commit_fields, features / MOST_FEATURES, 0.01))
             self.bytes = max(FEWEST_BYTES, min(aim, 4 * self.bytes, MOST_BYTES))
+
+    def _read_ahead(self) -> None:
+        """Reading depends on nothing but the records, so at worst it is wasted."""
+        if self._next and not self._ahead:
+            self._ahead = self._start(partial(self.read, self._next))
+
+    def _start(self, work: Callable[[], T]) -> Future[T] | None:
+        with suppress(RuntimeError):  # no thread starts once the main one has ended
+            return self._thread.submit(work)
+        return None
 
     def _cut(self, chunks: Sequence[Records]) -> tuple[list[Records], list[Records]]:
         records, size = self.records, self.bytes

@@ -10,11 +10,12 @@ import numpy as np
 from msgspec import Struct
 
 from streamnb import schema
+from streamnb.compiled.index import distinct
 from streamnb.engine.packing import Packed, pack
 from streamnb.engine.rows import Array
 from streamnb.store.protocol import Page, Store
 
-PAGE_FEATURES = 8192
+PAGE_FEATURES = 2**15
 
 
 class LessonPage(Struct, array_like=True):
@@ -22,6 +23,7 @@ class LessonPage(Struct, array_like=True):
     sizes: bytes  # of each lesson, in features
     hashes: bytes
     values: Packed
+    places: bytes = b""  # where features recur, `hashes` has each once, and this has each feature's place among them
 
 
 class Lesson(Struct):
@@ -41,9 +43,17 @@ def write_pages(first: int, ids: list[str], sizes: Array, hashes: Array, values:
     counts, found = sizes.astype("<i4"), []
     for start, stop in itertools.pairwise(cuts):
         own = slice(bounds[start], bounds[stop])
-        page = LessonPage(ids[start:stop], counts[start:stop].tobytes(), hashes[own].tobytes(), pack(values[own]))
+        page = LessonPage(ids[start:stop], counts[start:stop].tobytes(), b"", pack(values[own]))
+        page.hashes, page.places = _shortened(hashes[own])
         found.append((first + stop - 1, msgspec.msgpack.encode(page)))
     return found
+
+
+def _shortened(hashes: Array) -> tuple[bytes, bytes]:
+    once, places = distinct(hashes)
+    if len(once) < min(2**16, 0.75 * len(hashes)):
+        return once.tobytes(), places.astype("<u2").tobytes()
+    return hashes.tobytes(), b""
 
 
 class Lessons:
@@ -67,4 +77,5 @@ class Lessons:
         at = number - first
         own = slice(ends[at] - counts[at], ends[at])
         values = np.frombuffer(page.values.data, page.values.type)[own]
-        return Lesson(page.ids[at], np.frombuffer(page.hashes, "<i8")[own], values)
+        places = np.frombuffer(page.places, "<u2")[own] if page.places else own
+        return Lesson(page.ids[at], np.frombuffer(page.hashes, "<i8")[places], values)

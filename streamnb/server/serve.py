@@ -15,6 +15,7 @@ from streamnb.config import Config
 from streamnb.database import MEMORY
 from streamnb.errors import StreamnbError
 from streamnb.events import decode
+from streamnb.model.state import FIRST_ROWS
 from streamnb.recipe import Recipe
 from streamnb.server.app import App
 from streamnb.server.desk import Desk
@@ -114,7 +115,7 @@ async def _run(
 
 def _warm_up(config: Config, recipe: Recipe) -> None:
     """Compiling holds the interpreter for seconds, so rehearse on a scratch model before anyone waits."""
-    features = dict.fromkeys(map(str, range(2_000)), 1)  # enough to make the model grow
+    features = dict.fromkeys(map(str, range(2 * FIRST_ROWS)), 1)  # enough to make the model grow
     records = [msgspec.json.encode({"id": n, "features": features, "label": n}) for n in (1, 2)]
     scratch = msgspec.structs.replace(config, store=MEMORY, kafka=None, settings={}, recipe=msgspec.to_builtins(recipe))
     with Service(scratch) as service:
