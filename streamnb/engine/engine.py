@@ -70,10 +70,9 @@ class Engine:
                 continue
             with replica.changing() if learns else nullcontext():
                 # 2. Work out what each vote means, then score and learn event by event.
-                plan, now = Plan(batch, replica.model), self.clock()
+                plan, now = Plan(batch, replica.model, partial(self.intake.during_the_loop, batch)), self.clock()
                 if learns:
                     self._plan_votes(plan, due, now)
-                self.intake.before_the_model(batch)
                 run = plan.run()
                 plan.note_served(served)
                 outcomes = answers.outcomes(plan)

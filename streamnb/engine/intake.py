@@ -54,7 +54,7 @@ class Intake:
         records = sum(len(chunk.values) for chunk in backlog)
         return records < 2 * self.records and records * self._record_bytes < 2 * self.bytes
 
-    def before_the_model(self, batch: Batch) -> None:
+    def during_the_loop(self, batch: Batch) -> None:
         """The model's loop leaves the interpreter free. With few features it is over too soon to be of use."""
         if len(batch.features.items) > MANY_FEATURES * len(batch.ids):
             self._read_ahead()

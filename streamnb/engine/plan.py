@@ -5,7 +5,7 @@ their event's past (cases.py). Which label stands never depends on the model, so
 Only weights and verdicts cannot: a vote's row *links* to the steps that will supply them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,8 +47,9 @@ class Extra(NamedTuple):
 
 
 class Plan:
-    def __init__(self, batch: Batch, model: Model) -> None:
-        self.batch, self.model = batch, model
+    def __init__(self, batch: Batch, model: Model, meanwhile: Callable[[], None]) -> None:
+        """`meanwhile` is called as the model's loop begins."""
+        self.batch, self.model, self._meanwhile = batch, model, meanwhile
         self.causes = dict(batch.causes)
         self.steps = new_steps(len(batch.ids))
         self.steps["predict"] = batch.has_content
@@ -107,7 +108,7 @@ class Plan:
         """Run the model, and fill in the votes. `order` then lists the steps as they were taken."""
         self.features = joined(self._parts)
         self.order = np.arange(len(self.steps) + len(self.extras))
-        run = self._run_with_extras() if self.extras else self.model.run(self.features, self.steps)
+        run = self._run_with_extras() if self.extras else self._run(self.steps)
         self.steps = steps = run.steps
         if len(self.votes):
             taught, served = self.links["taught_by"] >= 0, self.links["served_by"] >= 0
@@ -139,6 +140,10 @@ class Plan:
         """Of each step."""
         return self.batch.ids + [extra.ballot.id for extra in self.extras] if self.extras else self.batch.ids
 
+    def _run(self, steps: Array) -> Run:
+        self._meanwhile()
+        return self.model.run(self.features, steps)
+
     def _run_with_extras(self) -> Run:
         records, columns = len(self.steps), dict(zip(Extra._fields, zip(*self.extras, strict=True), strict=True))
         steps = new_steps(len(self.order))
@@ -150,5 +155,5 @@ class Plan:
         turn = np.empty_like(self.order)
         turn[self.order] = np.arange(len(turn))
         steps["undo_step"] = np.where(steps["undo_step"] == NOTHING, NOTHING, turn[steps["undo_step"]])
-        run = self.model.run(self.features, steps.view(whole)[self.order].view(STEP))
+        run = self._run(steps.view(whole)[self.order].view(STEP))
         return Run(run.steps.view(whole)[turn].view(STEP), run.probabilities[turn], run.scores[turn])

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 from streamnb import schema
 from streamnb.config import Config
@@ -18,6 +20,7 @@ class Recall:
     def __init__(self, config: Config, store: Store, log: Log, extractor: Extractor) -> None:
         self._config, self._store, self._log, self._extractor = config, store, log, extractor
         self._sources: dict[int, str] = {}
+        self._threads = ThreadPoolExecutor(4)  # a read mostly waits for the broker
 
     def source(self, key: int) -> str | None:
         if key not in self._sources:
@@ -30,15 +33,20 @@ class Recall:
         wanted: dict[int, set[int]] = defaultdict(set)
         for key, offset in positions:
             wanted[key].add(offset)
-        chunks = []
-        for key, offsets in wanted.items():
-            if source := self.source(key):
-                chunks += [
-                    _only(records, offsets)
-                    for start, end in _stretches(sorted(offsets))
-                    for records in self._log.read(source, start, end)
-                ]
-        return read_batch(chunks, self._config, self._extractor)
+        reads = [
+            self._log.read(source, start, end)
+            for key, offsets in wanted.items()
+            if (source := self.source(key))
+            for start, end in _stretches(sorted(offsets))
+        ]
+
+        def kept(read: Iterator[Records]) -> list[Records]:
+            return [
+                _only(records, wanted[source_key(records.source, self._config.topics.feedback)]) for records in read
+            ]
+
+        found = (self._threads.map if len(reads) > 1 else map)(kept, reads)
+        return read_batch(list(chain.from_iterable(found)), self._config, self._extractor)
 
 
 def _stretches(offsets: list[int]) -> Iterator[tuple[int, int]]:

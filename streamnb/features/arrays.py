@@ -45,15 +45,12 @@ def nameless(hashes: Array, values: Array) -> Features:
 def joined(parts: list[Features]) -> Features:
     if len(parts) == 1:
         return parts[0]
-    events, items, names = (
-        np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
-        for arrays in zip(*parts, strict=True)
-    )
+    events, items, names = (_extended(*arrays) for arrays in zip(*parts, strict=True))
     lengths = np.array([tuple(map(len, part)) for part in parts])
     starts = np.cumsum(lengths, axis=0) - lengths
     for bound in ("start", "end"):
         events[bound] += np.repeat(starts[:, 1], lengths[:, 0])
-    items["name"] += np.repeat(starts[:, 2], lengths[:, 1])
+    items["name"][lengths[0, 1] :] += np.repeat(starts[1:, 2], lengths[1:, 1])
     return Features(events, items, names)
 
 
@@ -62,6 +59,15 @@ def ranges(starts: Array, lengths: Array) -> Array:
     ends = np.cumsum(lengths)
     indexes: Array = np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
     return indexes
+
+
+def _extended(first: Array, *more: Array) -> Array:
+    """An extractor's arrays are the start of longer ones. Where the rest fits there, a whole batch is not copied."""
+    rest, whole = np.concatenate([array.view(np.uint8) for array in more]), first.base
+    if isinstance(whole, np.ndarray) and whole.dtype == first.dtype and whole.nbytes >= first.nbytes + len(rest):
+        whole[len(first) :].view(np.uint8)[: len(rest)] = rest
+        return whole[: len(first) + len(rest) // first.itemsize]
+    return np.concatenate([first.view(np.uint8), rest]).view(first.dtype)
 
 
 def _one_event(count: int) -> Array:

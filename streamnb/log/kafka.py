@@ -102,16 +102,21 @@ class KafkaLog:
         if start >= end:
             return
         with self._clients.errors():
-            reader = self._readers.pop() if self._readers else self._new_reader()
+            try:
+                reader = self._readers.pop()
+            except IndexError:  # other threads may have them all
+                reader = self._new_reader()
             reader.assign([to_partition(source, start)])
         try:
             while messages := consume(reader, min(end - start, 5_000), TIMEOUT):
-                errors = [error for message in messages if (error := message.error())]
+                errors = list(filter(None, map(Message.error, messages)))
                 if failures := [error for error in errors if error.code() != KafkaError._PARTITION_EOF]:
                     if failures[0].code() in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION):
                         return
                     raise self._clients.error(failures[0])
-                records = to_records(source, [message for message in messages if not message.error()])
+                records = to_records(
+                    source, [message for message in messages if not message.error()] if errors else messages
+                )
                 wanted = records.cut(*(bisect.bisect_left(records.offsets, offset) for offset in (start, end)))
                 if wanted.values:
                     yield wanted
@@ -196,7 +201,7 @@ class KafkaLog:
     def _new_reader(self) -> Consumer:
         # A short wait and a small prefetch: a fetch that is still out holds up the next look-up.
         own = {"enable.partition.eof": True, "auto.offset.reset": "earliest", "fetch.wait.max.ms": 2}
-        own |= {"queued.min.messages": 2_000, "fetch.queue.backoff.ms": 1}
+        own |= {"queued.min.messages": 1, "fetch.queue.backoff.ms": 1, "max.partition.fetch.bytes": 200_000}
         return Consumer(self._clients.consumer_settings("streamnb.reader") | own)
 
     def _describe(self, topic: str) -> Any:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from streamnb.features.arrays import EVENT, ITEM, Features, named
+from streamnb.features.arrays import EVENT, ITEM, Features, joined, named
 from streamnb.features.ascii import STRIDE
 from streamnb.features.characters import GAP, LETTER, Characters, auto_role
 from streamnb.features.extractor import Extractor
@@ -125,3 +125,13 @@ def test_a_batch_without_content_does_not_make_the_next_one_outgrow_its_arrays()
     extractor.many([b""] * 10_000)
     items = extractor.many([b"some ordinary words, number %d" % n for n in range(20_000)]).items
     assert len(items.base) < 2 * len(items)
+
+
+@pytest.mark.parametrize("more", [1, 3000], ids=["in spare room", "copied"])
+def test_joined_features_are_those_of_the_parts_which_stay_as_they_were(more):
+    extractor = Extractor(Recipe())
+    parts = [extractor.many([b"word%d and more" % n for n in range(count)]) for count in (5, more, 2)]
+    before = list(map(listed, parts))
+    for order in ([0, 1, 2], [0, 2, 1]):
+        assert listed(joined([parts[at] for at in order])) == [event for at in order for event in before[at]]
+    assert list(map(listed, parts)) == before
