@@ -10,7 +10,7 @@ from streamnb.config import Config
 from streamnb.engine.batch import Batch, read_batch
 from streamnb.engine.rows import source_key
 from streamnb.features.extractor import Extractor
-from streamnb.log.protocol import Log, Records
+from streamnb.log.protocol import Log
 from streamnb.store.protocol import Store
 
 SKIP = 2000  # reading through this many records costs about as much as asking again
@@ -34,18 +34,12 @@ class Recall:
         for key, offset in positions:
             wanted[key].add(offset)
         reads = [
-            self._log.read(source, start, end)
+            self._log.read(source, start, end, offsets)
             for key, offsets in wanted.items()
             if (source := self.source(key))
             for start, end in _stretches(sorted(offsets))
         ]
-
-        def kept(read: Iterator[Records]) -> list[Records]:
-            return [
-                _only(records, wanted[source_key(records.source, self._config.topics.feedback)]) for records in read
-            ]
-
-        found = (self._threads.map if len(reads) > 1 else map)(kept, reads)
+        found = self._threads.map(list, reads) if len(reads) > 1 else reads
         return read_batch(list(chain.from_iterable(found)), self._config, self._extractor)
 
 
@@ -55,8 +49,3 @@ def _stretches(offsets: list[int]) -> Iterator[tuple[int, int]]:
         if following is None or following - offset > SKIP:
             yield start, offset + 1
             start = following or 0
-
-
-def _only(records: Records, offsets: set[int]) -> Records:
-    kept = [at for at, offset in enumerate(records.offsets) if offset in offsets]
-    return Records(records.source, *([column[at] for at in kept] for column in records[1:]))  # type: ignore[arg-type]

@@ -1,10 +1,11 @@
 """The log on Kafka."""
 
 import bisect
+import itertools
 import random
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from functools import cached_property
 from typing import Any, TypeVar
@@ -98,7 +99,7 @@ class KafkaLog:
         self._drain_appender()
         return to_records(f"{topic}:{self._own_partition[topic]}", delivered)._replace(values=values)
 
-    def read(self, source: str, start: int, end: int) -> Iterator[Records]:
+    def read(self, source: str, start: int, end: int, only: Container[int] | None = None) -> Iterator[Records]:
         if start >= end:
             return
         with self._clients.errors():
@@ -114,13 +115,15 @@ class KafkaLog:
                     if failures[0].code() in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION):
                         return
                     raise self._clients.error(failures[0])
-                records = to_records(
-                    source, [message for message in messages if not message.error()] if errors else messages
-                )
-                wanted = records.cut(*(bisect.bisect_left(records.offsets, offset) for offset in (start, end)))
-                if wanted.values:
-                    yield wanted
-                if errors or records.offsets[-1] + 1 >= end:
+                messages = [message for message in messages if not message.error()] if errors else messages
+                offsets: list[Any] = list(map(Message.offset, messages))
+                inside = slice(bisect.bisect_left(offsets, start), bisect.bisect_left(offsets, end))
+                wanted = messages[inside]
+                if only is not None:
+                    wanted = list(itertools.compress(wanted, map(only.__contains__, offsets[inside])))
+                if wanted:
+                    yield to_records(source, wanted)
+                if errors or offsets[-1] + 1 >= end:
                     return
             raise self._clients.error(KafkaError(KafkaError._TIMED_OUT, f"no answer from {source}"))
         finally:

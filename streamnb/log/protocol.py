@@ -3,7 +3,7 @@
 A *source* is one partition, written "topic:partition". Calls block, and raise OutageError while the log is away.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from streamnb.errors import GapError
@@ -70,8 +70,8 @@ class Log(Protocol):
     def append(self, topic: str, values: Sequence[bytes]) -> Records:
         """Write records to one partition, wait until they are safe, and say where they are."""
 
-    def read(self, source: str, start: int, end: int) -> Iterator[Records]:
-        """What is left of the records from `start` up to `end`. Needs no group."""
+    def read(self, source: str, start: int, end: int, only: Container[int] | None = None) -> Iterator[Records]:
+        """What is left of the records from `start` up to `end`, or of `only` some. Needs no group."""
 
     def spans(self, topic: str) -> dict[str, Span]: ...
 

@@ -3,7 +3,7 @@
 import bisect
 import secrets
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from sqlite3 import Connection
 
 import msgspec
@@ -47,7 +47,7 @@ class SqliteLog:
     def append(self, topic: str, values: Sequence[bytes]) -> Records:
         return self._write(topic, [None] * len(values), values)
 
-    def read(self, source: str, start: int, end: int) -> Iterator[Records]:
+    def read(self, source: str, start: int, end: int, only: Container[int] | None = None) -> Iterator[Records]:
         query = "SELECT end, time, page FROM log_pages WHERE topic = ? AND end > ? ORDER BY end LIMIT 1"
         while start < end:
             with self._database.transaction() as db:
@@ -57,7 +57,11 @@ class SqliteLog:
             keys, values = _pages.decode(row[2])
             offsets = range(row[0] - len(values), row[0])
             page = Records(source, offsets, [row[1]] * len(values), keys, values)
-            if (wanted := page.cut(bisect.bisect_left(offsets, start), bisect.bisect_left(offsets, end))).values:
+            wanted = page.cut(bisect.bisect_left(offsets, start), bisect.bisect_left(offsets, end))
+            if only is not None:
+                kept = [at for at, offset in enumerate(wanted.offsets) if offset in only]
+                wanted = Records(source, *([column[at] for at in kept] for column in wanted[1:]))  # type: ignore[arg-type]
+            if wanted.values:
                 yield wanted
             start = row[0]
 

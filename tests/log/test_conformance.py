@@ -83,3 +83,11 @@ def test_a_member_starts_where_it_is_told_and_the_group_remembers_what_it_acknow
         take(member, 1)
     assert told == [{source: None}, {source: 9}]
     assert (log.acknowledged([topic], topic), log.acknowledged(["other"], topic)) == ({source: 9}, {})
+
+
+def test_a_read_can_keep_only_some_offsets(log, topic):
+    source = log.append(topic, numbered(0, 1000)).source
+    read = log.read(source, 5, 900, {2, 5, 300, 899, 900})
+    assert [pair for r in read for pair in zip(r.offsets, r.values, strict=True)] == [
+        (n, b"%d" % n) for n in (5, 300, 899)
+    ]
