@@ -67,7 +67,7 @@ class _Connection(HttpToolsProtocol):
         self._watch.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: Any) -> None:
         before = self.scope
         super().data_received(data)
         if self.scope is not before:  # each request has a scope of its own
