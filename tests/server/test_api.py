@@ -115,7 +115,8 @@ def test_a_malformed_request_is_refused_whole_with_its_cause(server, endpoint, b
 
 def test_an_oversized_body_is_refused_before_it_is_sent(server):
     head = (
-        f"POST {server.path}/classify HTTP/1.1\r\nConnection: close\r\nContent-Length: {limits.EVENT_BYTES + 1}\r\n\r\n"
+        f"POST {server.path}/classify HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+        f"Content-Length: {limits.EVENT_BYTES + 1}\r\n\r\n"
     )
     answer = exchange(server.port, head.encode())
     assert answer.startswith(b"HTTP/1.1 413") and b"16,777,216 bytes" in answer

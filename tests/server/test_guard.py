@@ -109,13 +109,15 @@ def port(monkeypatch):
         thread.join()
 
 
-@pytest.mark.parametrize("sent", [b"", b"GET / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\n{"])
+@pytest.mark.parametrize(
+    "sent", [b"", b"GET / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"]
+)
 def test_a_client_that_stalls_is_cut_off(port, sent):
     assert exchange(port, sent) == b""
 
 
 def test_a_client_that_waits_for_us_is_not(port):
-    assert exchange(port, b"GET /slow HTTP/1.1\r\nConnection: close\r\n\r\n").endswith(b"done")
+    assert exchange(port, b"GET /slow HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").endswith(b"done")
 
 
 def test_headers_without_end_are_refused(port, monkeypatch):
