@@ -6,6 +6,7 @@ Only weights and verdicts cannot: a vote's row *links* to the steps that will su
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -135,9 +136,9 @@ class Plan:
         rows["served"], rows["confidence"] = self.steps["verdict"][served], self.steps["confidence"][served] * CERTAIN
         return rows
 
-    @property
+    @cached_property
     def ids(self) -> list[str]:
-        """Of each step."""
+        """Of each step, once the plan has run."""
         return self.batch.ids + [extra.ballot.id for extra in self.extras] if self.extras else self.batch.ids
 
     def _run(self, steps: Array) -> Run:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 
 import numpy as np
 from msgspec import Struct
 
 from streamnb import limits
 from streamnb.compiled.jit import Array
-from streamnb.errors import StreamnbError, UnusableError
+from streamnb.errors import StreamnbError, UnusableError, attempt
 from streamnb.events import Event, decode
 from streamnb.features.arrays import Features, joined
 from streamnb.features.extractor import Extractor
@@ -80,13 +81,9 @@ def read_sample(batches: Iterable[Batch]) -> Sample:
 
 
 def _read(extractor: Extractor, events: Sequence[Event]) -> tuple[Features, dict[int, str]]:
-    documents, causes = [], {}
-    for at, event in enumerate(events):
-        try:
-            documents.append(extractor.document(event.text, event.parsed_mail, event.features))
-        except UnusableError as error:
-            documents.append(b"")
-            causes[at] = str(error)
+    contents = [(event.text, event.parsed_mail, event.features) for event in events]
+    documents, errors = attempt(starmap(extractor.document, contents), UnusableError, b"")
+    causes = {at: str(error) for at, error in errors.items()}
     features = extractor.many(documents)
     for at in np.flatnonzero(features.events["unusable"]).tolist():
         causes[at] = str(extractor.objection(events[at].features))
